@@ -523,6 +523,20 @@ int main() {
 }
 
 #[test]
+fn auto_leaves_a_long_function_that_only_branches() {
+    let lines = "  n = n << 7 | 1;\n".repeat(100);
+    check(
+        Show::Unit(Select::Auto),
+        &format!("void decode(int n) {{\n{lines}}}\nvoid act(int n) {{\n{lines}  step(n);\n}}"),
+        expect![[r#"
+            decode a.c:1
+            act a.c:103 *
+              step(step)
+        "#]],
+    );
+}
+
+#[test]
 fn unreadable_directives() {
     check(
         ALL,

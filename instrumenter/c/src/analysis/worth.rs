@@ -11,7 +11,7 @@ use crate::source::{Extent, Keyword, Kind};
 use crate::syntax::Function;
 use crate::syntax::body::{Call, ItemKind, Target};
 
-/// A function with this many lines of code is substantial, whatever they do.
+/// A function with this many lines of code is substantial, if it can repeat or call anything.
 const SUBSTANTIAL_LINES: usize = 100;
 /// So is one with this many floating operands: a numerical kernel.
 const SUBSTANTIAL_ARITHMETIC: usize = 100;
@@ -166,7 +166,13 @@ impl<'w> Worth<'w> {
         self.lines[index] = self.count_lines(function.braces);
         let Contents { loops, calls } = contents[items.len()];
         let mut weight = loops.max(calls);
-        if self.lines[index] >= SUBSTANTIAL_LINES
+        let can_take_long = (items.iter()).any(|it| {
+            matches!(
+                it.kind,
+                ItemKind::Loop(_) | ItemKind::Call(_) | ItemKind::Label
+            )
+        });
+        if self.lines[index] >= SUBSTANTIAL_LINES && can_take_long
             || function.body.floating.len() >= SUBSTANTIAL_ARITHMETIC
         {
             weight = weight.max(Weight::Fair);

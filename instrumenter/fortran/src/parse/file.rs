@@ -28,6 +28,7 @@ pub struct Procedure<'a> {
     pub symbol: String,
     pub is_main: bool,
     pub is_internal: bool,
+    pub is_function: bool,
     /// It is elemental or a pure function, which callers expect to inline and vectorise.
     pub is_inline: bool,
     pub scope: ScopeId,

@@ -295,6 +295,7 @@ impl<'a> Parser<'a> {
         let host_scope = self.frames.last().map(|frame| frame.scope);
         let procedure = self.start(header.name, symbol.clone(), index);
         procedure.is_internal = host.is_some();
+        procedure.is_function = header.is_function;
         procedure.is_inline = header.elemental || header.pure && header.is_function;
         let scope = procedure.scope;
         self.declare_header(header, symbol, host_scope.unwrap_or(scope), scope);
@@ -330,6 +331,7 @@ impl<'a> Parser<'a> {
             symbol,
             is_main: false,
             is_internal: false,
+            is_function: false,
             is_inline: false,
             scope,
             first: index,

@@ -109,6 +109,7 @@ impl Judge {
         let body = &procedure.body;
         let mut loops = vec![false; body.blocks.len()];
         let (mut work, mut outer) = (Work::default(), Vec::new());
+        let jumps_make_loops = !is_scalar_function(file, procedure, calls);
         let mut blocking = HashMap::<_, Vec<_>>::new();
         for (index, (step, calls)) in body.steps.iter().zip(&calls.steps).enumerate() {
             let called = calls.own.iter().filter(|call| call.site == Site::Statement);
@@ -131,7 +132,8 @@ impl Judge {
                         blocking.entry(name).or_default().push(index);
                     }
                     let mut targets = action.targets().filter_map(|label| body.step_of(label));
-                    work.loops = work.loops.max(targets.any(|step| step < index).into());
+                    let repeats = jumps_make_loops && targets.any(|step| step < index);
+                    work.loops = work.loops.max(repeats.into());
                 }
                 What::Open(..) => outer.push(std::mem::take(&mut work)),
                 What::Arm { .. } => work.end_arm(),
@@ -185,6 +187,16 @@ impl Work {
     fn end_arm(&mut self) {
         self.pieces = self.pieces.max(std::mem::take(&mut self.arm_pieces));
     }
+}
+
+/// One that declares no array and calls nothing. If it jumps back, that is to try again a few times,
+/// as a random number generator does.
+fn is_scalar_function(file: &File, procedure: &Procedure, calls: &Calls) -> bool {
+    let mut entities = file.scopes.all[procedure.scope].names.values();
+    procedure.is_function
+        && !entities.any(|it| matches!(it.role, Role::Array { .. }))
+        && calls.steps.iter().all(|it| it.own.is_empty())
+        && (procedure.body.actions()).all(|(_, action)| subroutine_of(action).is_none())
 }
 
 /// An intrinsic one too, which is among no step's calls.

@@ -43,6 +43,37 @@ end",
 }
 
 #[test]
+fn a_jump_back_is_no_loop_in_a_function_of_scalars() {
+    check_unit(
+        "a.f90 --auto",
+        "
+function draw(i)
+1 i = mod(i * 891, 1000)
+  if (i == 0) goto 1
+  draw = i
+end
+function total(a, i)
+  real a(*)
+1 i = i - 1
+  if (a(i) > 0) goto 1
+  total = i
+end",
+        expect![[r#"
+            draw_ 1-5 small
+              1:
+              if #1 3-3
+                then #2 3-3
+                  goto Goto(["1"])
+            total_ 6-11 probed
+              1:
+              if #1 9-9
+                then #2 9-9
+                  goto Goto(["1"])
+        "#]],
+    );
+}
+
+#[test]
 fn a_loop_is_taken_where_it_says_more_than_its_procedure() {
     check_unit(
         "a.f90 --auto",
