@@ -22,7 +22,8 @@ fn main() -> ExitCode {
     if let Some(status) = commands::as_slurm_hook() {
         return status;
     }
-    Cli::parse().command.execute().unwrap_or_else(|error| {
+    let command = commands::Command::read_quickly().unwrap_or_else(|| Cli::parse().command);
+    command.execute().unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }

@@ -19,6 +19,31 @@ macro_rules! commands {
     };
 }
 
+/// The same, for the commands of the top level.
+macro_rules! first_commands {
+    ($($variant:ident => $module:ident,)*) => {
+        commands! { $($variant => $module,)* }
+
+        impl Command {
+            /// Reads the command line by the description of its own command alone: to describe all
+            /// takes longer than the rest of a start. `None` if there is help or an error to print.
+            pub fn read_quickly() -> Option<Self> {
+                let name = std::env::args_os().nth(1)?;
+                $(if *name == *stringify!($module).replace('_', "-") {
+                    return read_arguments().map(Self::$variant);
+                })*
+                None
+            }
+        }
+    };
+}
+
+fn read_arguments<T: clap::Args>() -> Option<T> {
+    let description = T::augment_args(clap::Command::new("pilothouse"));
+    let matches = description.try_get_matches_from(std::env::args_os().skip(1));
+    T::from_arg_matches_mut(&mut matches.ok()?).ok()
+}
+
 pub use join::as_slurm_hook;
 
 mod add;
@@ -73,7 +98,7 @@ mod what_if;
 mod witness;
 mod wrap;
 
-commands! {
+first_commands! {
     Cc => cc,
     Build => build,
     Instrument => instrument,
