@@ -4,11 +4,11 @@ use std::fs;
 use std::process::Command;
 use std::time::Instant;
 
-use pilothouse_format::run::read_events;
 use pilothouse_tests::{Sandbox, binary, debian};
 
-use crate::measure::{Cost, workplace};
-use crate::table::{Target, row, single};
+use crate::measure::{Cost, stated_overhead, workplace};
+use crate::table::{Target, row};
+use crate::trace_size::{self, bytes_in, count_events};
 
 const WANTED_EVENTS: f64 = 100e6;
 
@@ -54,34 +54,18 @@ pub fn measure() {
 }
 
 fn overhead(here: &Sandbox) {
-    let builds = [
-        ("auto", "Lua, default settings", Target::AtMost(1.1), 31),
-        ("all", "Lua, `--select all`", Target::None, 5),
-    ];
-    for (program, what, target, rounds) in builds {
-        let round = |_| {
-            let plain = Cost::of_line(here, "./plain calls.lua 10");
-            let recorded = Cost::of_run(here, &format!("-- ./{program} calls.lua 10"));
-            assert_eq!(recorded.output, plain.output);
-            let stated = here.report("run").0["overhead"]["share"].as_f64();
-            [
-                plain.wall_s,
-                recorded.wall_s,
-                stated.expect("a stated overhead"),
-            ]
-        };
-        let rounds: Vec<_> = (0..rounds).map(round).collect();
-        row(what, "× plain", target, &rounds, |[plain, recorded, _]| {
-            recorded / plain
-        });
-        row(
-            "The same, as the report estimates it",
-            "× plain",
-            Target::None,
-            &rounds,
-            |[.., stated]| 1.0 + stated,
-        );
-    }
+    let round = |_| {
+        let plain = Cost::of_line(here, "./plain calls.lua 10");
+        let recorded = Cost::of_run(here, "-- ./all calls.lua 10");
+        assert_eq!(recorded.output, plain.output);
+        let stated = stated_overhead(here);
+        [plain.wall_s, recorded.wall_s, stated]
+    };
+    let rounds: Vec<_> = (0..5).map(round).collect();
+    let (what, unit) = ("Lua, `--select all`", "× plain");
+    row(what, unit, Target::None, &rounds, |it| it[1] / it[0]);
+    let what = "The same, as the report estimates it";
+    row(what, unit, Target::None, &rounds, |it| 1.0 + it[2]);
 }
 
 fn trace(here: &Sandbox) {
@@ -90,21 +74,12 @@ fn trace(here: &Sandbox) {
             here,
             &format!("--mode trace --budget none -- ./{program} calls.lua {rounds}"),
         );
-        assert_eq!(here.report("run").0["lost_events"], 0);
         count_events(here)
     };
-    let size = |program: &str, events: f64| {
-        let what = format!("Trace size on Lua, `--select {program}`");
-        single(
-            &what,
-            "bytes per event",
-            Target::AtMost(2.5),
-            bytes_in(here, "run", "") / events,
-        );
-    };
-    size("auto", record("auto", 20.0));
+    record("auto", 20.0);
+    trace_size::row("Lua", here);
     let events = record("all", (WANTED_EVENTS / record("all", 1.0)).ceil());
-    size("all", events);
+    trace_size::row("Lua, `--select all`", here);
 
     Cost::of_line(
         here,
@@ -151,19 +126,4 @@ fn trace(here: &Sandbox) {
         &rounds,
         |[peer, .., ours]| peer / ours,
     );
-}
-
-fn count_events(here: &Sandbox) -> f64 {
-    let mut count = 0;
-    let damage = read_events(&here.path("run"), |_, events| count += events.len()).expect("a run");
-    assert!(damage.is_empty());
-    count as f64
-}
-
-fn bytes_in(here: &Sandbox, folder: &str, suffix: &str) -> f64 {
-    let files = fs::read_dir(here.path(folder)).expect("a folder").flatten();
-    let files = files.filter(|file| file.file_name().to_string_lossy().ends_with(suffix));
-    files
-        .map(|file| file.metadata().expect("a file").len() as f64)
-        .sum()
 }

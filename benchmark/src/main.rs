@@ -11,17 +11,21 @@ mod lua;
 mod measure;
 mod memory;
 mod messages;
+mod overhead;
 mod planning;
 mod predict;
 mod probes;
 mod replay;
 mod scale;
 mod serve;
+mod shares;
 mod simulation;
 mod steering;
 mod study;
 mod table;
 mod threads;
+mod trace_size;
+mod turns;
 mod viewer;
 mod waits;
 
@@ -31,8 +35,12 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 struct Args {
-    /// What to measure [default: all but `lapack` and `mumps`, which take several minutes each]
+    /// What to measure [default: all]
     parts: Vec<Part>,
+
+    /// Give `overhead` only these programs: lua, sqlite, zlib, blas, hpcc, mumps
+    #[arg(long, value_delimiter = ',')]
+    programs: Vec<String>,
 
     /// Only instrument this preprocessed C file. It is how `sqlite` gets a process to measure
     #[arg(long, hide = true)]
@@ -50,6 +58,7 @@ struct Args {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Probes,
+    Overhead,
     Lua,
     Memory,
     Build,
@@ -70,9 +79,7 @@ enum Part {
     Replay,
     Simulation,
     Serve,
-    Hpcc,
     Lapack,
-    Mumps,
 }
 
 fn main() {
@@ -87,16 +94,13 @@ fn main() {
         return;
     }
     if args.parts.is_empty() {
-        args.parts = Part::value_variants()
-            .iter()
-            .copied()
-            .filter(|&part| part != Part::Lapack && part != Part::Mumps)
-            .collect();
+        args.parts = Part::value_variants().to_vec();
     }
     table::heading();
     for part in args.parts {
         match part {
             Part::Probes => probes::measure(),
+            Part::Overhead => overhead::measure(&applications::named(&args.programs)),
             Part::Lua => lua::measure(),
             Part::Memory => memory::measure(),
             Part::Build => builds::lua(),
@@ -117,9 +121,7 @@ fn main() {
             Part::Replay => replay::measure(),
             Part::Simulation => simulation::measure(),
             Part::Serve => serve::measure(),
-            Part::Hpcc => applications::hpcc(),
             Part::Lapack => builds::lapack(),
-            Part::Mumps => applications::mumps(),
         }
     }
 }

@@ -88,3 +88,9 @@ pub fn workplace() -> Sandbox {
     }
     sandbox
 }
+
+/// The share that the report of `run` states.
+pub fn stated_overhead(sandbox: &Sandbox) -> f64 {
+    let share = sandbox.report("run").0["overhead"]["share"].as_f64();
+    share.expect("a stated overhead")
+}

@@ -70,7 +70,7 @@ pub fn measure() {
         let rows = [
             ("`summary`, `--budget none`", 1.2),
             ("`trace`, in the program's thread", 1.2),
-            ("`trace`, with the agent's CPU time", 1.5),
+            ("`trace`, with the agent's CPU time", 1.3),
             ("only counted", 0.15),
             ("off", 0.05),
         ];
@@ -105,7 +105,11 @@ pub fn measure() {
     let starts: Vec<_> = (0..ROUNDS)
         .map(|_| [Cost::of_run(here, "-- true").wall_s])
         .collect();
-    row("`run -- true`", "ms", Target::None, &starts, |[seconds]| {
-        seconds * 1e3
-    });
+    row(
+        "`run -- true`",
+        "ms",
+        Target::AtMost(20.0),
+        &starts,
+        |[seconds]| seconds * 1e3,
+    );
 }

@@ -42,6 +42,11 @@ pub fn median_row(what: &str, unit: &str, target: Target, rounds: impl Iterator<
     print(what, unit, target, values[values.len() / 2], &values);
 }
 
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let values = sorted(values);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+}
+
 fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
     let mut values: Vec<_> = values.collect();
     values.sort_by(f64::total_cmp);
@@ -52,6 +57,8 @@ fn print(what: &str, unit: &str, target: Target, result: f64, values: &[f64]) {
     let show = |value: f64| match result.abs() {
         100.0.. => format!("{value:.0}"),
         10.0.. => format!("{value:.1}"),
+        // An overhead is read from the digits after the 1.
+        0.95..1.1 => format!("{value:.3}"),
         0.2.. => format!("{value:.2}"),
         _ => format!("{value:.3}"),
     };
