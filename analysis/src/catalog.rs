@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pilothouse_format::key::RegionKey;
-use pilothouse_format::paths::normalized;
+use pilothouse_format::paths::{base_name, normalized};
 use pilothouse_format::records::NamedRegion;
 use pilothouse_format::unit::{ConstructKind, Probe, Procedure, Span, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -38,6 +38,17 @@ impl RegionKind {
         Self::Unknown,
     ];
 
+    /// `None` for a construct that is never a region, such as a branch.
+    pub fn of_construct(kind: &ConstructKind) -> Option<Self> {
+        match kind {
+            ConstructKind::Loop => Some(Self::Loop),
+            ConstructKind::Call(_) => Some(Self::Call),
+            ConstructKind::User => Some(Self::User),
+            ConstructKind::OpenMp => Some(Self::OpenMp),
+            _ => None,
+        }
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Procedure => "procedure",
@@ -65,7 +76,7 @@ pub struct File {
 
 impl File {
     pub fn base_name(&self) -> &str {
-        self.path.rsplit('/').next().unwrap_or_default()
+        base_name(&self.path)
     }
 
     pub fn full_path(&self) -> PathBuf {
@@ -200,12 +211,8 @@ impl Catalog {
         *tally += u64::from(is_new);
         self.add_region(&procedure.probe, is_new, || own.clone());
         for construct in &procedure.constructs {
-            let kind = match construct.kind {
-                ConstructKind::Loop => RegionKind::Loop,
-                ConstructKind::Call(_) => RegionKind::Call,
-                ConstructKind::User => RegionKind::User,
-                ConstructKind::OpenMp => RegionKind::OpenMp,
-                _ => continue,
+            let Some(kind) = RegionKind::of_construct(&construct.kind) else {
+                continue;
             };
             self.add_region(&construct.probe, is_new, || Region {
                 name: construct.name.as_str().into(),

@@ -82,15 +82,6 @@ impl RunClock {
         }
     }
 
-    /// How far off the host's measured offsets may be. `None` for a host that never reached `run`,
-    /// which is placed by its time of day.
-    pub fn error_s(&self, host: HostId) -> Option<f64> {
-        let errors = self.offsets(host).iter().map(|offset| offset.error_s);
-        errors
-            .reduce(f64::max)
-            .or((host == HostId(0)).then_some(0.0))
-    }
-
     fn offsets(&self, host: HostId) -> &[Offset] {
         let all = self.offsets.get_or_init(|| {
             let each = |(&id, host): (_, &HostClock)| (id, host.offsets(self.line(HostId(0))));

@@ -14,6 +14,8 @@ pub mod highlight;
 pub mod labels;
 pub mod measure;
 pub mod messages;
+pub mod parameters;
+pub mod plain_region;
 pub mod profile;
 pub mod progress;
 pub mod quantities;

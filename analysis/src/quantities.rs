@@ -99,6 +99,13 @@ pub fn bar(share: f64, width: usize) -> String {
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
+/// The least of 1, 2 and 5 times a power of ten that is no less than `least`.
+pub fn round_step(least: f64) -> f64 {
+    let unit = 10f64.powf(least.log10().floor());
+    let mut steps = [1.0, 2.0, 5.0].into_iter().map(|it| it * unit);
+    steps.find(|&step| step >= least).unwrap_or(10.0 * unit)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

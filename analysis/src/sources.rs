@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use pilothouse_format::paths::normalized;
 use pilothouse_format::records::Record;
 use pilothouse_format::run::{OpenError, read_records};
+use pilothouse_format::text::without_bom;
 use pilothouse_format::unit::Unit;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -86,7 +87,7 @@ pub fn lines_from(copy: Option<Vec<u8>>, file: &File) -> Option<Vec<String>> {
 
 /// Lines end as they do for a compiler: with LF, CRLF or CR. What is not UTF-8 is taken for Latin-1.
 fn split_lines(text: &[u8]) -> Vec<String> {
-    let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
+    let text = without_bom(text);
     let mut decoded = String::with_capacity(text.len());
     for chunk in text.utf8_chunks() {
         decoded.push_str(chunk.valid());

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use pilothouse_expression::unquoted;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -125,9 +126,4 @@ pub(crate) fn first_word(text: &str) -> (&str, &str) {
         .or_else(|| text.split_once(char::is_whitespace))
         .unwrap_or((text, ""));
     (word, rest.trim_start())
-}
-
-pub(crate) fn unquoted(text: &str) -> &str {
-    let inside = ['"', '\''].map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));
-    inside.into_iter().flatten().next().unwrap_or(text)
 }

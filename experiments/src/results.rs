@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use pilothouse_directives::Study;
+use pilothouse_expression::unquoted;
 use pilothouse_repository::Location;
 use serde::{Deserialize, Serialize};
 
@@ -140,9 +141,7 @@ impl Results {
         let study = Study::read(&self.record.source).ok();
         let settings = study.iter().flat_map(|it| &it.settings);
         let mut named = settings.filter(|it| it.word.eq_ignore_ascii_case("repository"));
-        let text = named
-            .next()
-            .map(|it| crate::outputs::unquoted(it.text.trim()));
+        let text = named.next().map(|it| unquoted(it.text.trim()));
         self.repository(given, text)
     }
 }

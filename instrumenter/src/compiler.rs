@@ -3,10 +3,10 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
+use pilothouse_format::paths::is_executable;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, cache, interrupt, response_file, shims};
@@ -235,10 +235,6 @@ pub fn path_without_shims() -> Vec<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
     let folders = env::split_paths(&path).filter(|folder| !folder.join(SHIM_MARKER).exists());
     folders.collect()
-}
-
-pub fn is_executable(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@ use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
+use pilothouse_format::text::without_bom;
+
 /// GCC gives up at this count too, which is what ends a file that names itself.
 const MAX_FILES: usize = 2000;
 
@@ -37,7 +39,7 @@ pub fn split(text: &[u8]) -> Vec<OsString> {
     let mut words = Vec::new();
     let mut word: Option<Vec<u8>> = None;
     let mut quote = None;
-    let mut bytes = crate::source::without_bom(text).iter().copied();
+    let mut bytes = without_bom(text).iter().copied();
     while let Some(byte) = bytes.next() {
         match (byte, quote) {
             (b'\\', _) => word.get_or_insert_default().extend(bytes.next()),

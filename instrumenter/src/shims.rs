@@ -8,6 +8,7 @@ use std::process::{Command, ExitStatus};
 use std::{env, fs};
 
 use glob::Pattern;
+use pilothouse_format::paths::is_executable;
 
 use crate::compiler::{self, Compiler, INSIDE, SHIM_MARKER};
 use crate::{Error, Outcome, Settings, cache, interrupt};
@@ -34,7 +35,7 @@ fn compilers() -> BTreeMap<OsString, PathBuf> {
         for entry in entries.filter(|_| folder.is_absolute()) {
             let name = entry.file_name();
             let is_compiler = patterns.iter().any(|p| p.matches(&name.to_string_lossy()));
-            if is_compiler && compiler::is_executable(&entry.path()) {
+            if is_compiler && is_executable(&entry.path()) {
                 found.entry(name).or_insert(entry.path());
             }
         }

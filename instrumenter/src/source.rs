@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::{fs, io};
 
+use pilothouse_format::text::without_bom;
 use pilothouse_format::unit::Language;
 
 use crate::arguments::Argument;
@@ -41,10 +42,6 @@ impl SourceKind {
             preprocess,
         })
     }
-}
-
-pub fn without_bom(text: &[u8]) -> &[u8] {
-    text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text)
 }
 
 pub fn contains(text: &[u8], part: &str) -> bool {

@@ -107,11 +107,20 @@ fn wait_96_cycles() {
 }
 
 pub fn monotonic_ns() -> u64 {
+    read_ns(libc::CLOCK_MONOTONIC)
+}
+
+/// Of this thread, so that waiting for a processor does not count.
+pub fn processor_time_s() -> f64 {
+    read_ns(libc::CLOCK_THREAD_CPUTIME_ID) as f64 * 1e-9
+}
+
+fn read_ns(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec {
         tv_sec: 0,
         tv_nsec: 0,
     };
     // SAFETY: the call writes only to `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    unsafe { libc::clock_gettime(clock, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }

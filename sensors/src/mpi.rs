@@ -8,13 +8,11 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use crate::hosts::launcher;
 use crate::preload::Wrapping;
-
-/// No more words than this are looked at, since a command may name thousands of files.
-const MOST_WORDS: usize = 64;
+use crate::script::{self, MOST_WORDS};
 
 /// Builds ahead of the run the wrappers that this command is likely to need, so that the build is
 /// not in its time.
@@ -30,11 +28,12 @@ pub fn prepare(
     {
         return;
     }
-    let commands = launcher::commands(&[std::slice::from_ref(program), arguments].concat());
+    let commands = script::commands(&[std::slice::from_ref(program), arguments].concat());
     let launches = (commands.iter().enumerate())
         .filter(|(at, words)| *at == 0 || words.iter().any(|word| launcher::is_launcher(word)));
-    let words = launches.flat_map(|(_, words)| words.iter().take(MOST_WORDS).map(OsStr::new));
-    let mut libraries: Vec<PathBuf> = (words.filter_map(executable))
+    let words = launches.flat_map(|(_, words)| words.iter().take(MOST_WORDS));
+    let mut libraries: Vec<PathBuf> = (words.filter(|word| !word.starts_with('-')))
+        .filter_map(|word| launcher::find(word.as_ref()))
         .filter_map(|program| pilothouse_mpi::linked_with(&program))
         .collect();
     libraries.sort();
@@ -47,22 +46,6 @@ pub fn prepare(
             progress(&format!("the MPI wrappers for {name} cannot be built"));
         }
     }
-}
-
-/// The program that a launcher would start for this word.
-fn executable(word: &OsStr) -> Option<PathBuf> {
-    use std::os::unix::fs::PermissionsExt;
-    let is_program = |path: &PathBuf| {
-        fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-    };
-    if word.as_bytes().starts_with(b"-") {
-        return None;
-    }
-    let path = env::var_os("PATH").filter(|_| !word.as_bytes().contains(&b'/'));
-    let folders = path.iter().flat_map(env::split_paths);
-    (folders.map(|folder| folder.join(word)))
-        .chain([word.into()])
-        .find(is_program)
 }
 
 /// The agent's side: answers the files `q<hex>` that processes put into the session folder.

@@ -3,9 +3,14 @@
 
 use std::collections::HashMap;
 use std::env;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+
+use pilothouse_format::paths::base_name;
+
+use crate::hosts::launcher;
 
 const SHELLS: [&str; 10] = [
     "sh", "bash", "dash", "ash", "ksh", "zsh", "csh", "tcsh", "source", ".",
@@ -14,13 +19,33 @@ const MOST_SCRIPTS: usize = 16;
 /// Of a script, and of a line once its variables are replaced.
 const MOST_BYTES: usize = 256 << 10;
 /// Of a command, since it may name thousands of files.
-const MOST_WORDS: usize = 64;
+pub const MOST_WORDS: usize = 64;
 
-/// The words of each command in the scripts that `command` names, and in those that they name.
-pub fn commands(command: &[String]) -> Vec<Vec<String>> {
-    let mut reader = Reader::default();
-    reader.follow(command);
-    reader.commands
+/// The words of `command`, and then those of each command in the scripts that it names, and in those
+/// that they name.
+pub fn commands(command: &[OsString]) -> Vec<Vec<String>> {
+    let (words, mut reader) = (words(command), Reader::default());
+    reader.follow(&words);
+    [words].into_iter().chain(reader.commands).collect()
+}
+
+/// With the text after a shell's `-c` taken apart.
+fn words(command: &[OsString]) -> Vec<String> {
+    let mut words: Vec<String> = Vec::new();
+    for word in command.iter().map(|word| word.to_string_lossy()) {
+        if words
+            .last()
+            .is_some_and(|last| last.starts_with('-') && last.ends_with('c'))
+        {
+            let parts =
+                word.split(|letter: char| letter.is_whitespace() || ";&|()".contains(letter));
+            let parts = parts.filter(|part| !part.is_empty());
+            words.extend(parts.map(|part| part.replace(['"', '\''], "")));
+        } else {
+            words.push(word.into_owned());
+        }
+    }
+    words
 }
 
 #[derive(Default)]
@@ -35,10 +60,10 @@ impl Reader {
         let mut has_shell = false;
         let words = command.iter().take(MOST_WORDS);
         // A launcher may be a script itself, full of options that are not in use.
-        for word in words.take_while(|word| !crate::hosts::launcher::is_launcher(word)) {
+        for word in words.take_while(|word| !launcher::is_launcher(word)) {
             let path = match has_shell && Path::new(word).is_file() {
                 true => Some(word.into()),
-                false => crate::hosts::launcher::find(word.as_ref()),
+                false => launcher::find(word.as_ref()),
             };
             if let Some(path) = path.filter(|path| !self.seen.contains(path))
                 && self.seen.len() < MOST_SCRIPTS
@@ -93,7 +118,7 @@ fn is_in_name(letter: char) -> bool {
 }
 
 fn is_shell(word: &str) -> bool {
-    SHELLS.contains(&word.rsplit('/').next().unwrap_or(word))
+    SHELLS.contains(&base_name(word))
 }
 
 /// A file that is given to a shell, or one whose first line names a shell.
@@ -127,11 +152,11 @@ mod tests {
              cd x && \"${{RUN[@]}}\" $ON \\\n -n $1 app # -H d\n"
         );
         fs::write(&outer, text).unwrap();
-        let found = commands(&["bash".into(), "-e".into(), outer_name.to_string()]);
+        let found = commands(&["bash".into(), "-e".into(), outer.clone().into()]);
         let lines = found.iter().map(|words| words.join(" "));
         let launches: Vec<_> = lines.filter(|line| line.starts_with("mpirun")).collect();
         assert_eq!(launches, ["mpirun -q -H a,b -n $1 app"]);
-        assert!(commands(&["cat".into(), outer_name.to_string()]).is_empty());
+        assert_eq!(commands(&["cat".into(), outer.clone().into()]).len(), 1);
     }
 
     #[test]

@@ -8,6 +8,7 @@ use console::{Style, Term, style};
 use pilothouse_analysis::caveats::why_empty;
 use pilothouse_analysis::quantities::{count, percent, seconds};
 use pilothouse_findings::diff::{Change, Diff, RegionChange, Sample, Verdict, diff};
+use pilothouse_format::paths::base_name;
 
 use super::analyze::{open, signed, table};
 use super::terminal::table::Column;
@@ -123,7 +124,7 @@ fn render(result: &Diff, all: bool, width: usize) -> String {
             [before, after] if before == after => count(after),
             [before, after] => format!("{} → {}", count(before), count(after)),
         };
-        let file = region.file.as_deref().and_then(|it| it.rsplit('/').next());
+        let file = region.file.as_deref().map(base_name);
         let source = file
             .zip(region.line)
             .map_or(String::new(), |(file, line)| format!("{file}:{line}"));

@@ -1,26 +1,25 @@
 mod guest;
 mod look;
+mod output;
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use clap::ValueEnum;
 use pilothouse_notes::{Contents, Note};
-use pilothouse_render::{Picture, Renderer};
 use pilothouse_viewer::{
     OffScreen, Options, SavedViews, Stereo, Tour, Viewer, display, show_window,
 };
-use pilothouse_world::{Pose, Source, World};
+use pilothouse_world::{Source, World};
 
 use super::model::diagram::Diagram;
 use super::notes::{completed, inherit_or_warn};
 use super::terminal::{Progress, printable};
 use guest::Guest;
 use look::{Look, numbers, one_of};
+use output::{Output, film, store};
 
 /// The longest side of a picture, in pixels.
 const LONGEST: u32 = 8192;
@@ -84,69 +83,12 @@ pub struct Args {
     output: Output,
 }
 
-#[derive(clap::Args)]
-struct Output {
-    /// Draw one picture
-    #[arg(long, value_name = "FILE", group = "picture")]
-    png: Option<PathBuf>,
-    /// Print as a JSON line what is at this pixel, and its colour; may be repeated
-    #[arg(long, value_name = "X,Y", group = "picture", value_parser = numbers::<u32, 2>)]
-    pick: Vec<[u32; 2]>,
-    /// Save the view under this name
-    #[arg(long, value_name = "NAME", group = "picture")]
-    save: Option<String>,
-    /// Draw a fly-through, as frame-00001.png and so on
-    #[arg(long, value_name = "DIR", group = "picture")]
-    frames: Option<PathBuf>,
-    /// The saved views that it passes through [default: a tour of the scenes]
-    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "frames")]
-    through: Vec<String>,
-    /// How many frames it has [default: 90 from one stop to the next]
-    #[arg(long, value_name = "N", requires = "frames", value_parser = clap::value_parser!(u32).range(1..100_000))]
-    count: Option<u32>,
-    /// Turn the camera by degrees to the right and up, and come nearer by a factor
-    #[arg(long, value_name = "YAW,PITCH,ZOOM", requires = "picture", allow_hyphen_values = true, value_parser = orbit)]
-    orbit: Option<[f32; 3]>,
-    /// Hold the magic lens over this pixel
-    #[arg(long, value_name = "X,Y", requires = "picture", value_parser = numbers::<u32, 2>)]
-    lens: Option<[u32; 2]>,
-    /// Draw all of the window, with its bars and panels
-    #[arg(long, requires = "picture")]
-    panels: bool,
-    /// Pixels to a point: 2 doubles the size of text and lines
-    #[arg(long, value_name = "FACTOR", default_value = "1", requires = "picture", value_parser = scale)]
-    scale: f32,
-    /// What draws [default: a GPU for --frames if there is one, or else the processor]
-    #[arg(long, requires = "picture")]
-    renderer: Option<Engine>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Engine {
-    /// Vulkan or OpenGL, on a GPU or in software
-    Adapter,
-    /// Pilothouse itself, with no driver
-    Processor,
-}
-
 fn size(text: &str) -> Result<[u32; 2], String> {
     let sides = numbers(&text.replace(['x', 'X', '×'], ",")).ok();
     let sides = sides.filter(|it: &[u32; 2]| it.iter().all(|side| (16..=LONGEST).contains(side)));
     sides.ok_or(format!(
         "give a size such as 1280x720, with sides from 16 to {LONGEST}"
     ))
-}
-
-fn scale(text: &str) -> Result<f32, String> {
-    let factor = text.parse().ok().filter(|it| (0.5..=8.0).contains(it));
-    factor.ok_or("give a factor from 0.5 to 8".into())
-}
-
-fn orbit(text: &str) -> Result<[f32; 3], String> {
-    let is_sound =
-        |[yaw, pitch, zoom]: &[f32; 3]| (yaw + pitch).is_finite() && (0.05..=500.0).contains(zoom);
-    let parts = numbers(text).ok().filter(is_sound);
-    parts.ok_or("give two angles and a factor from 0.05 to 500, such as -20,10,1.5".into())
 }
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
@@ -294,84 +236,5 @@ fn load(source: &Source) -> World {
         shown.take_if(|(what, _)| *what != loading.what);
         let (_, bar) = shown.get_or_insert_with(|| (loading.what, Progress::new(loading.what)));
         bar.set((loading.done * 1000.0) as u64, 1000);
-    })
-}
-
-impl Output {
-    fn renderer(&self) -> anyhow::Result<Renderer> {
-        let gpu = || Renderer::on_adapter().ok().filter(Renderer::is_gpu);
-        Ok(match self.renderer {
-            Some(Engine::Adapter) => Renderer::on_adapter()
-                .context("cannot use `--renderer adapter`; `--renderer processor` needs none")?,
-            None if self.frames.is_some() => gpu().unwrap_or_else(Renderer::on_processor),
-            _ => Renderer::on_processor(),
-        })
-    }
-
-    fn draw(&self, screen: &mut OffScreen) -> anyhow::Result<()> {
-        let [width, height] = screen.size.into();
-        for [x, y] in self.pick.iter().chain(&self.lens) {
-            ensure!(
-                *x < width && *y < height,
-                "{x},{y} is outside the picture, which is {width}x{height}"
-            );
-        }
-        screen.settle();
-        if let Some([yaw, pitch, zoom]) = self.orbit {
-            let pose = screen.viewer.pose();
-            screen.viewer.view.pose = Some(Pose {
-                yaw: pose.yaw + yaw.to_radians(),
-                pitch: pose.pitch + pitch.to_radians(),
-                distance: pose.distance / zoom,
-                ..pose
-            });
-            screen.settle();
-        }
-        if let Some([x, y]) = self.lens {
-            screen.hold_lens(x, y);
-        }
-        for note in screen.viewer.notes() {
-            eprintln!("note: {}", printable(&note.replace('\n', " ")));
-        }
-        if let Some(name) = &self.save {
-            (screen.viewer.saved_views()).save(name.trim(), &screen.viewer.view)?;
-        }
-        let picture = screen.picture()?;
-        if let Some(path) = &self.png {
-            store(&picture, path)?;
-        }
-        for &[x, y] in &self.pick {
-            writeln!(
-                io::stdout(),
-                "{}",
-                serde_json::to_string(&screen.pick(&picture, x, y))?
-            )?;
-        }
-        Ok(())
-    }
-}
-
-fn store(picture: &Picture, path: &Path) -> anyhow::Result<()> {
-    let write = || {
-        let mut file = BufWriter::new(File::create(path)?);
-        picture.write_png(&mut file)?;
-        file.flush()
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn film(tour: &Tour, screen: &mut OffScreen, folder: &Path, count: u32) -> anyhow::Result<()> {
-    let path = |number: u64| folder.join(format!("frame-{number:05}.png"));
-    ensure!(
-        !path(u64::from(count) + 1).exists(),
-        "{} holds a longer film, whose end would be left over; remove it, or name another folder",
-        folder.display()
-    );
-    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    let (mut progress, mut done) = (Progress::new("Drawing frames"), 0);
-    tour.film(screen, count, |picture| {
-        done += 1;
-        progress.set(done, count.into());
-        store(&picture, &path(done))
     })
 }

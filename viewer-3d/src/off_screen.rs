@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use egui::{Context, CursorIcon, Event, FullOutput, Pos2, RawInput, Rect, ViewportId, vec2};
+use egui::{Context, CursorIcon, Event, Pos2};
 use glam::UVec2;
-use pilothouse_render::{Picture, Renderer, Screen};
+use pilothouse_render::{Frames, Picture, Renderer};
 use pilothouse_world::Subject;
 use serde::Serialize;
 
@@ -22,8 +22,7 @@ pub struct OffScreen {
     pub scale: f32,
     renderer: Renderer,
     now_s: f64,
-    /// The last frame, with the textures of all that were not composed.
-    frame: FullOutput,
+    frames: Frames,
     repaint_after: Duration,
 }
 
@@ -49,7 +48,7 @@ impl OffScreen {
             scale: 1.0,
             renderer,
             now_s: 0.0,
-            frame: FullOutput::default(),
+            frames: Frames::default(),
             repaint_after: Duration::ZERO,
         }
     }
@@ -57,22 +56,10 @@ impl OffScreen {
     /// Makes the frame that comes `elapsed_s` after the last. The clock moves in no other way.
     pub fn step(&mut self, events: Vec<Event>, elapsed_s: f64) {
         self.now_s += elapsed_s;
-        let points = vec2(self.size.x as f32, self.size.y as f32) / self.scale;
-        let mut input = RawInput {
-            screen_rect: Some(Rect::from_min_size(Pos2::ZERO, points)),
-            time: Some(self.now_s),
-            events,
-            ..RawInput::default()
-        };
-        let viewport = input.viewports.entry(ViewportId::ROOT).or_default();
-        viewport.native_pixels_per_point = Some(self.scale);
-        let mut frame = (self.context).run_ui(input, |ui| self.viewer.ui(ui, &mut self.renderer));
-        let delays = frame.viewport_output.values().map(|it| it.repaint_delay);
-        self.repaint_after = delays.min().unwrap_or(Duration::MAX);
-        let newer = std::mem::take(&mut frame.textures_delta);
-        std::mem::swap(&mut frame.textures_delta, &mut self.frame.textures_delta);
-        frame.textures_delta.append(newer);
-        self.frame = frame;
+        let (raster, input) = ((self.size, self.scale), (events, self.now_s));
+        self.repaint_after = self.frames.step(&self.context, raster, input, |ui| {
+            self.viewer.ui(ui, &mut self.renderer)
+        });
     }
 
     /// The last frame asked for no other.
@@ -87,7 +74,7 @@ impl OffScreen {
 
     /// The pointer's shape in the last frame.
     pub fn cursor(&self) -> CursorIcon {
-        self.frame.platform_output.cursor_icon
+        self.frames.cursor()
     }
 
     /// Lets time pass until nothing moves. What never stops, such as playing, is left as it is then.
@@ -113,17 +100,12 @@ impl OffScreen {
 
     /// Of the last frame.
     pub fn picture(&mut self) -> Result<Picture, Error> {
-        let screen = Screen {
-            size: self.size,
-            scale: self.frame.pixels_per_point,
-            background: self.viewer.ground(),
-        };
-        Ok((self.renderer).compose(&self.context, &mut self.frame, screen)?)
+        Ok((self.frames).picture(&self.context, &mut self.renderer, self.viewer.ground())?)
     }
 
     /// `picture` is that of the last frame.
     pub fn pick(&self, picture: &Picture, x: u32, y: u32) -> Picked {
-        let at = Pos2::new(x as f32 + 0.5, y as f32 + 0.5) / self.frame.pixels_per_point;
+        let at = Pos2::new(x as f32 + 0.5, y as f32 + 0.5) / self.frames.scale();
         let subject = self.viewer.subject_at(at);
         let card = subject.as_ref().map(|it| self.viewer.describe(it));
         let (title, rows) = card.map(|it| (it.title, it.rows)).unzip();
@@ -136,12 +118,5 @@ impl OffScreen {
             title,
             rows: rows.unwrap_or_default(),
         }
-    }
-}
-
-impl Drop for OffScreen {
-    /// egui insists on being told that textures are dropped on purpose.
-    fn drop(&mut self) {
-        self.frame.textures_delta.clear();
     }
 }

@@ -1,7 +1,5 @@
 //! What floats over the scene: its title, notes, legend and cards.
 
-use std::path::Path;
-
 use egui::{Align, Color32, Layout, Pos2, Rect, Sense, TextEdit, Ui, UiBuilder, vec2};
 use pilothouse_analysis::quantities::{counted, seconds};
 use pilothouse_scenes::Card;
@@ -76,12 +74,9 @@ impl Viewer {
     }
 
     pub(crate) fn program(&self) -> String {
-        let profile = &self.seen.world.profile;
-        let program = profile.processes.first().map(|it| it.program.as_str());
-        let program = program.or(profile.run.command.first().map(String::as_str));
-        let name = program.map_or(self.seen.world.folder.as_path(), Path::new);
-        let name = name.file_name().unwrap_or("run".as_ref());
-        name.to_string_lossy().into_owned()
+        let world = &self.seen.world;
+        let folder = world.folder.file_name().unwrap_or("run".as_ref());
+        (world.profile.program()).map_or_else(|| folder.to_string_lossy().into(), str::to_owned)
     }
 
     /// Such as "4 ranks · 2 hosts · 1.20 s".

@@ -4,7 +4,7 @@ use egui::{
     Align2, Button, CursorIcon, FontId, Painter, Rect, Response, RichText, Sense, Shape, Stroke,
     StrokeKind, Ui, lerp, pos2, vec2,
 };
-use pilothouse_analysis::quantities::seconds;
+use pilothouse_analysis::quantities::{round_step, seconds};
 use pilothouse_notes::About;
 
 use crate::Viewer;
@@ -257,11 +257,4 @@ impl Viewer {
             write(x, seconds(moment_s), inks.text);
         }
     }
-}
-
-/// The least of 1, 2 and 5 times a power of ten that is no less than `least`.
-fn round_step(least: f64) -> f64 {
-    let unit = 10f64.powf(least.log10().floor());
-    let mut steps = [1.0, 2.0, 5.0].into_iter().map(|it| it * unit);
-    steps.find(|&step| step >= least).unwrap_or(10.0 * unit)
 }

@@ -69,11 +69,6 @@ impl RunBuilder {
         threads.len() as u32 - 1
     }
 
-    pub fn add_communicator(&mut self, ranks: Vec<u32>) -> u32 {
-        self.sink.outline.communicators.push(ranks);
-        self.sink.outline.communicators.len() as u32 - 1
-    }
-
     /// The same description gives the same region. One without a place has line 0.
     pub fn region(&mut self, name: &str, kind: RegionKind, file: &str, line: u32) -> u32 {
         let copy = self.sink.sources.iter().find(|it| it.path == file);

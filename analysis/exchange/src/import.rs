@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
+use pilothouse_format::text::without_bom;
 
 use crate::sink::Sink;
 use crate::sorter::{ROWS_HELD, Sorter};
@@ -209,7 +210,7 @@ fn open<'a>(
             return Err(error);
         }
     }
-    let head = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&head).to_vec();
+    let head = without_bom(&head).to_vec();
     Ok((
         head.clone(),
         Box::new(BufReader::with_capacity(

@@ -34,11 +34,3 @@ pub use model::{Collective, Message, Nanos, Step, WORLD};
 pub use new_run::NewRun;
 pub use sddf::ROLES as SDDF_ROLES;
 pub use tables::{TABLES, Table};
-
-/// UTF-8, or else Latin-1.
-fn text_of(bytes: &[u8]) -> String {
-    str::from_utf8(bytes).map_or_else(
-        |_| bytes.iter().copied().map(char::from).collect(),
-        str::to_owned,
-    )
-}

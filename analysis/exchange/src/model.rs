@@ -2,6 +2,7 @@
 //! Every number that refers to something is an index into the outline.
 
 use pilothouse_analysis::catalog::Region;
+use pilothouse_format::paths::base_name;
 use pilothouse_format::records::PathId;
 
 /// On a clock that all threads share.
@@ -40,7 +41,7 @@ pub struct Process {
 
 impl Process {
     pub fn name(&self) -> String {
-        let program = self.program.rsplit('/').next().unwrap_or_default();
+        let program = base_name(&self.program);
         match self.world {
             Some(0) => format!("MPI Rank {}", self.rank),
             Some(world) => format!("MPI Rank {} of world {world}", self.rank),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use pilothouse_analysis::caveats::is_simulated;
+use pilothouse_format::paths::base_name;
 use serde::Serialize;
 
 use crate::Run;
@@ -170,7 +171,7 @@ fn renamed<'a>(before: &'a Sample, after: &'a Sample) -> BTreeMap<&'a Identity, 
     let only = |own: &'a Sample, other: &Sample| {
         let mut traits = BTreeMap::<_, Vec<_>>::new();
         for (identity, row) in own.rows.iter().filter(|it| !other.rows.contains_key(it.0)) {
-            let file = row.file.as_deref().and_then(|it| it.rsplit('/').next());
+            let file = row.file.as_deref().map(base_name);
             let key = file.map(|file| (identity.kind, file, row.count.round() as u64));
             traits.entry(key).or_default().push(identity);
         }

@@ -1,6 +1,7 @@
 //! Findings in sentences.
 
 use pilothouse_analysis::quantities::{count, percent, seconds};
+use pilothouse_format::paths::base_name;
 
 use crate::metrics::Metric;
 use crate::model::Model;
@@ -41,7 +42,7 @@ impl Place {
 
     /// `file:line`, with the file's base name. Empty if it is not known.
     pub fn position(&self) -> String {
-        let file = self.file.as_deref().and_then(|it| it.rsplit('/').next());
+        let file = self.file.as_deref().map(base_name);
         (file.zip(self.line)).map_or(String::new(), |(file, line)| format!("{file}:{line}"))
     }
 }

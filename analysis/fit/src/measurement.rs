@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use pilothouse_analysis::caveats::shortfall;
-use pilothouse_analysis::labels::label;
+pub use pilothouse_analysis::plain_region::PlainRegion as Region;
 use pilothouse_analysis::profile::Profile;
-use serde::Serialize;
 
 #[derive(Clone, Debug, Default)]
 pub struct Measurement {
@@ -25,38 +24,6 @@ pub struct Measurement {
     pub regions: Vec<(Region, Totals)>,
     /// A path comes after its parent. Empty if only the regions' totals are known.
     pub paths: Vec<Path>,
-}
-
-/// What a region lacks is empty, or 0.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Region {
-    /// `name` and `kind` are those of `report --json`.
-    pub name: String,
-    pub kind: String,
-    /// A name that stands on its own, such as `solve: for loop`.
-    pub label: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub module: String,
-    pub file: String,
-    pub line: u32,
-}
-
-impl Region {
-    /// Whether it is a piece of the procedure around it, and no more.
-    pub(crate) fn is_construct(&self) -> bool {
-        self.kind != "user" && self.label.contains(": ")
-    }
-
-    pub(crate) fn is_start_or_end(&self) -> bool {
-        self.kind == "mpi" && ["MPI_Init", "MPI_Init_thread", "MPI_Finalize"].contains(&&*self.name)
-    }
-
-    /// What stays the same from build to build: no folder, and no line where the name is enough.
-    pub(crate) fn identity(&self) -> (&str, &str, &str, &str, u32) {
-        let file = self.file.rsplit('/').next().unwrap_or_default();
-        let line = if self.is_construct() { self.line } else { 0 };
-        (&self.kind, &self.label, &self.module, file, line)
-    }
 }
 
 /// Summed over ranks and threads.
@@ -115,19 +82,9 @@ impl Measurement {
             paths[used.path].leading[1] += used.exclusive_s;
         }
         let mut regions: Vec<_> = (profile.regions.iter())
-            .map(|ran| {
-                let region = Region {
-                    name: ran.region.name.to_string(),
-                    kind: ran.region.kind.word().to_owned(),
-                    label: label(&ran.region),
-                    module: ran.region.module.as_deref().unwrap_or_default().to_owned(),
-                    file: ran.region.file.path.clone(),
-                    line: ran.region.line,
-                };
-                (region, totals(&ran.figures))
-            })
+            .map(|ran| (Region::of(&ran.region), totals(&ran.figures)))
             .collect();
-        for (path, bytes) in moved(profile) {
+        for (path, bytes) in profile.moved_bytes() {
             paths[path].totals.bytes += bytes;
             regions[paths[path].region].1.bytes += bytes;
         }
@@ -160,18 +117,4 @@ impl Measurement {
             paths,
         }
     }
-}
-
-/// The bytes that call paths sent, received, read and wrote.
-fn moved(profile: &Profile) -> impl Iterator<Item = (usize, f64)> {
-    let traffic = &profile.traffic;
-    let messages = traffic.senders.iter().chain(&traffic.receivers);
-    let collectives = traffic.collectives.iter();
-    let files = profile.files.iter().filter_map(|file| {
-        let bytes = file.io.read_bytes as f64 + file.io.written_bytes as f64;
-        Some((file.path?, bytes))
-    });
-    (messages.map(|(&path, volume)| (path, volume.bytes as f64)))
-        .chain(collectives.map(|(&path, it)| (path, it.sent as f64 + it.received as f64)))
-        .chain(files)
 }

@@ -1,5 +1,6 @@
 //! Reads the parameters of runs, and gives them names that a formula can hold.
 
+use pilothouse_analysis::parameters;
 use pilothouse_expression::{Expression, nearest};
 
 use crate::curve::Role;
@@ -16,7 +17,7 @@ const FEW: usize = 8;
 
 /// The number that a value spells, Fortran's `1.5d3` included, if a formula can take it.
 pub fn number(text: &str) -> Option<f64> {
-    let number: f64 = text.trim().replace(['d', 'D'], "e").parse().ok()?;
+    let number = parameters::number(text)?;
     (0.0..=1e18).contains(&number).then_some(number.abs())
 }
 
@@ -25,13 +26,9 @@ pub fn spelling(text: &str) -> String {
     number(text).map_or_else(|| text.trim().to_owned(), |number| number.to_string())
 }
 
-/// The one number in a text such as `-n 4`, with what stands before it and after it.
+/// As [`parameters::framed`], if a formula can take the number.
 fn framed(text: &str) -> Option<(&str, &str, &str)> {
-    let is_digit = |it: char| it.is_ascii_digit();
-    let (before, rest) = text.split_at(text.find(is_digit)?);
-    let (inside, after) = rest.split_at(rest.rfind(is_digit)? + 1);
-    let has_sign = before.ends_with(['-', '.']);
-    (number(inside).is_some() && !has_sign).then_some((before, inside, after))
+    parameters::framed(text).filter(|it| number(it.1).is_some())
 }
 
 /// Where a parameter's values are one text around different numbers, as those of a study's

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pilothouse_analysis::measure::Source;
+use pilothouse_format::text::BYTE_ORDER_MARK;
 
 use crate::syntax::{self, Statement};
 use crate::{Error, Problem, Spot};
-
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// It is always well formed, though its formulas may be wrong.
 #[derive(Clone, Debug)]

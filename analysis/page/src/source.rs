@@ -11,6 +11,7 @@ use pilothouse_analysis::profile::{Profile, RegionProfile};
 use pilothouse_analysis::quantities::{count, counted, percent};
 use pilothouse_analysis::sources::lines_from;
 use pilothouse_findings::{Analysis, Place};
+use pilothouse_format::paths::base_name;
 use pilothouse_format::records::Record;
 use pilothouse_format::run::{OpenError, read_records};
 
@@ -117,7 +118,7 @@ impl<'a> Sources<'a> {
     /// Its words, and its link if the page has that line.
     fn locate(&self, place: &Place) -> Option<(String, Option<String>)> {
         let (path, line) = place.file.as_deref().zip(place.line)?;
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = base_name(path);
         Some((format!("{name}:{line}"), self.link(path, line)))
     }
 

@@ -2,7 +2,7 @@
 //! its colour.
 
 use maud::{Markup, Render, html};
-use pilothouse_analysis::quantities::{percent, plural, seconds};
+use pilothouse_analysis::quantities::{percent, plural, round_step, seconds};
 
 /// A share as an SVG length. What is no number becomes 0.
 pub fn length(share: f64) -> String {
@@ -122,9 +122,7 @@ pub fn time_ticks([start_s, end_s]: [f64; 2], most: usize) -> Vec<(f64, String)>
     if !least.is_normal() || least < 0.0 {
         return Vec::new();
     }
-    let decade = 10_f64.powf(least.log10().floor());
-    let mut steps = [1.0, 2.0, 5.0].into_iter().map(|factor| factor * decade);
-    let step = steps.find(|&step| step >= least).unwrap_or(10.0 * decade);
+    let step = round_step(least);
     let (unit, per_s) = match end_s {
         ..1e-3 => ("µs", 1e6),
         ..1.0 => ("ms", 1e3),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use pilothouse_format::paths::base_name;
 use pilothouse_format::unit::{ConstructKind, Language};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -80,7 +81,7 @@ impl Node {
     }
 
     pub(super) fn caption(&self) -> String {
-        let base_name = self.file.rsplit('/').next().unwrap_or_default();
+        let base_name = base_name(&self.file);
         match self.kind {
             NodeKind::Procedure => caption(format!("{base_name}:{}", self.line), self.measured),
             NodeKind::External => "external".to_owned(),

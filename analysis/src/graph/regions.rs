@@ -1,6 +1,7 @@
 //! A procedure's region graph: its loops, branches and calls, how they nest, and how control passes
 //! between them.
 
+use pilothouse_format::paths::base_name;
 use pilothouse_format::unit::openmp::IMPLICIT_BARRIER;
 use pilothouse_format::unit::{Construct, ConstructKind, Jump, Probe, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -88,11 +89,7 @@ impl Node {
 
     pub(super) fn caption(&self) -> String {
         let place = match self.kind {
-            NodeKind::Procedure => format!(
-                "{}:{}",
-                self.file.rsplit('/').next().unwrap_or_default(),
-                self.line
-            ),
+            NodeKind::Procedure => format!("{}:{}", base_name(&self.file), self.line),
             _ => format!("line {}", self.line),
         };
         caption(place, self.measured)

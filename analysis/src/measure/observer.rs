@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use pilothouse_format::key::RegionKey;
+use pilothouse_format::paths::base_name;
 use pilothouse_format::records::{
     HostId, Machine, NodeFigures, Peak, ProbeValue, ProcessId, Record, WindowRank,
 };
@@ -192,7 +193,7 @@ impl Known {
                 let host = self.host(process.host_id);
                 host.attributes = attributes.clone();
                 host.used_from_ns.get_or_insert(host.closed_ns);
-                attributes.insert("program".into(), process.program.rsplit('/').next().into());
+                attributes.insert("program".into(), base_name(&process.program).into());
                 attributes.insert("rank".into(), process.rank.into());
                 let rank = self.ranks.entry(process.rank).or_default();
                 (rank.host_id, rank.attributes) = (process.host_id, attributes);

@@ -143,8 +143,7 @@ impl<'a> Text<'a> {
     }
 
     pub fn unquoted(self) -> &'a str {
-        let inside = |quote| self.text.strip_prefix(quote)?.strip_suffix(quote);
-        inside('"').or_else(|| inside('\'')).unwrap_or(self.text)
+        pilothouse_expression::unquoted(self.text)
     }
 
     /// Each character outside quotes, with its place and the depth of the brackets around it.

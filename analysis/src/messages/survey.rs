@@ -14,8 +14,8 @@ use super::losses::{Sequence, Trust};
 use crate::clock::RunClock;
 use crate::profile::ProcessState;
 use crate::profile::processes::{Member, Processes};
-use crate::profile::tallies::{Meaning, Vocabulary};
 use crate::profile::traffic::Side;
+use crate::profile::vocabulary::{Meaning, Vocabulary};
 
 /// The order of a rank's operations is followed for this many sets of envelopes, not for each one.
 const BUCKETS: u64 = 1024;

@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 use super::call_paths::{CallPaths, ROOT};
 use super::counters::{self, Reading, add_readings};
 use super::processes::Member;
-use super::tallies::{Meaning, TallySums, ThreadTallies, Vocabulary};
+use super::tallies::{TallySums, ThreadTallies};
+use super::vocabulary::{Meaning, Vocabulary};
 use super::{Figures, PathProfile, PathUse, Profile, RegionProfile, RegionUse, ThreadProfile};
 
 /// One stream of probes: a thread in one program image, or one of its lanes.

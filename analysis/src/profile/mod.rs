@@ -13,12 +13,14 @@ mod profiler;
 mod replay;
 mod roster;
 mod scope;
-pub(crate) mod tallies;
+mod tallies;
 mod threads;
 pub(crate) mod traffic;
+pub(crate) mod vocabulary;
 
 use pilothouse_format::damage::Damage;
 use pilothouse_format::key::RegionKey;
+use pilothouse_format::paths::base_name;
 use pilothouse_format::records::Run;
 use serde::Serialize;
 
@@ -85,6 +87,29 @@ impl Profile {
         };
         let starts = calls("MPI_Init").saturating_add(calls("MPI_Init_thread"));
         calls("MPI_Abort") > 0 || self.status > Some(0) && starts > calls("MPI_Finalize")
+    }
+
+    /// The file name of what was measured. A launcher or a script may have come before it.
+    pub fn program(&self) -> Option<&str> {
+        let measured = self.threads.iter().find(|it| !it.regions.is_empty());
+        let measured = measured.and_then(|it| self.processes.get(it.process));
+        let programs = measured.into_iter().chain(self.processes.first());
+        let mut paths = (programs.map(|it| &it.program)).chain(self.run.command.first());
+        paths.find(|it| !it.is_empty()).map(|it| base_name(it))
+    }
+
+    /// The bytes that call paths sent, received, read and wrote.
+    pub fn moved_bytes(&self) -> impl Iterator<Item = (usize, f64)> {
+        let traffic = &self.traffic;
+        let messages = traffic.senders.iter().chain(&traffic.receivers);
+        let collectives = traffic.collectives.iter();
+        let files = self.files.iter().filter_map(|file| {
+            let bytes = file.io.read_bytes as f64 + file.io.written_bytes as f64;
+            Some((file.path?, bytes))
+        });
+        (messages.map(|(&path, volume)| (path, volume.bytes as f64)))
+            .chain(collectives.map(|(&path, it)| (path, it.sent as f64 + it.received as f64)))
+            .chain(files)
     }
 
     /// The time that shares are of.

@@ -15,7 +15,7 @@ use super::merge::{Merger, Stream};
 use super::processes::{Joined, Member, Processes};
 use super::replay::Replay;
 use super::roster::Roster;
-use super::tallies::{Meaning, Vocabulary};
+use super::vocabulary::{Meaning, Vocabulary};
 use super::{
     CounterProfile, Figures, OpenStack, Overhead, ProcessState, Profile, Scope, Shortfall, Size,
 };

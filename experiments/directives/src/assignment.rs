@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use pilothouse_format::text;
+
 use crate::Value;
 use crate::error::Fault;
 
@@ -195,7 +197,7 @@ fn is_namelist_constant(text: &str) -> bool {
             .next()
             .unwrap_or_default()
             .to_lowercase();
-        crate::value::number_in(item.trim_matches(['(', ')'])).is_some()
+        text::number(item.trim_matches(['(', ')'])).is_some()
             || matches!(
                 item.as_str(),
                 "t" | "f" | ".t." | ".f." | ".true." | ".false."

@@ -1,6 +1,7 @@
 //! Conditions on the values of parameters, or on their positions.
 
 use pilothouse_expression::{self as expression, Arithmetic, Expression};
+use pilothouse_format::text;
 
 use crate::escapes::{self, Letter};
 use crate::{Error, Parameter, Place};
@@ -147,7 +148,7 @@ fn with_stand_ins(letters: &[Letter], parameters: &[Parameter]) -> String {
                 && !touches(name[0], letters[..at].last())
                 && !touches(name[name.len() - 1], letters.get(at + name.len()))
                 && (here.iter().any(|it| it.is_escaped)
-                    || crate::value::number_in(&parameters[index].name).is_none())
+                    || text::number(&parameters[index].name).is_none())
         };
         let longest = names
             .iter()

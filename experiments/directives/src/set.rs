@@ -1,8 +1,9 @@
 //! Sets: values, ranges, and texts with sets inside.
 
+use pilothouse_format::text;
+
 use crate::error::{Fault, grouped};
 use crate::escapes::{self, Letter, trim};
-use crate::value::number_in;
 use crate::{MAX_DEPTH, MAX_VALUES, Value, decimal};
 
 /// Of all the texts in a set.
@@ -104,7 +105,7 @@ fn is_range(item: &[Letter]) -> bool {
     parts.len() > 1
         && (parts.iter().all(|part| part.len() <= 1)
             || parts[0].is_empty()
-            || number_in(&escapes::text(parts[0])).is_some())
+            || text::number(&escapes::text(parts[0])).is_some())
 }
 
 fn bytes_of(values: &[Value]) -> usize {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use pilothouse_format::text;
 use serde::{Serialize, Serializer};
 
 use crate::decimal::is_padded;
@@ -16,7 +17,7 @@ pub struct Value {
 impl Value {
     pub(crate) fn new(text: String, number: Option<f64>) -> Self {
         Self {
-            number: number_in(&text).or(number),
+            number: text::number(&text).or(number),
             text,
         }
     }
@@ -33,11 +34,11 @@ impl Value {
 
     /// Whether all of its text is a number.
     pub fn is_number(&self) -> bool {
-        number_in(&self.text).is_some()
+        text::number(&self.text).is_some()
     }
 
     pub(crate) fn operand(&self) -> pilothouse_expression::Value {
-        match (self.text.parse::<i64>(), number_in(&self.text)) {
+        match (self.text.parse::<i64>(), text::number(&self.text)) {
             (Ok(whole), _) => whole.into(),
             (_, Some(real)) => real.into(),
             _ => {
@@ -49,11 +50,6 @@ impl Value {
             }
         }
     }
-}
-
-pub(crate) fn number_in(text: &str) -> Option<f64> {
-    let number: f64 = text.replace(['d', 'D'], "e").parse().ok()?;
-    number.is_finite().then_some(number)
 }
 
 impl fmt::Display for Value {

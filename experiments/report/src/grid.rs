@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use pilothouse_page::widgets::clipped;
-use pilothouse_repository::{Experiment, number, numbers};
+use pilothouse_repository::{Experiment, mean_and_deviation, number, numbers};
 
 /// Stands for the value of a parameter that an experiment lacks, or that is empty.
 const NONE: &str = "(none)";
@@ -145,13 +145,7 @@ impl<'a> Grid<'a> {
         of: impl Fn(&Experiment) -> Option<f64>,
     ) -> Option<(f64, Option<f64>)> {
         let values = Vec::from_iter(point.iter().filter_map(|&it| of(self.experiments[it])));
-        let count = values.len() as f64;
-        let mean = values.iter().copied().reduce(|a, b| a + b)? / count;
-        let squares: f64 = values.iter().map(|it| (it - mean).powi(2)).sum();
-        Some((
-            mean,
-            (count > 1.0).then(|| (squares / (count - 1.0)).sqrt()),
-        ))
+        mean_and_deviation(&values)
     }
 }
 

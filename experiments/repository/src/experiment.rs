@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+pub use pilothouse_analysis::parameters::{number, numbers};
+pub use pilothouse_analysis::plain_region::PlainRegion as Region;
 use serde::{Deserialize, Serialize};
 
 /// A set of experiments that belong together.
@@ -108,34 +110,6 @@ pub struct Machine {
     pub memory_bytes: u64,
 }
 
-/// What a region lacks is empty, or 0.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Region {
-    /// `name` and `kind` are those of `report --json`.
-    pub name: String,
-    pub kind: String,
-    /// A name that stands on its own, such as `solve: for loop`.
-    pub label: String,
-    pub module: String,
-    pub file: String,
-    pub line: u32,
-}
-
-impl Region {
-    /// The kind of the region that stands for the whole run.
-    pub const PROGRAM: &str = "program";
-
-    pub(crate) fn program() -> Self {
-        Self {
-            name: "(program)".to_owned(),
-            kind: Self::PROGRAM.to_owned(),
-            label: "(program)".to_owned(),
-            ..Self::default()
-        }
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Finding {
@@ -170,26 +144,13 @@ pub struct Prediction {
     pub warning: String,
 }
 
-/// The finite number that a parameter or an output spells, Fortran's `1.5d-3` included.
-pub fn number(text: &str) -> Option<f64> {
-    let number: f64 = text.trim().replace(['d', 'D'], "e").parse().ok()?;
-    number.is_finite().then_some(number)
-}
-
-/// The numbers that all these texts spell, or else those in which alone they differ, as `-n 2` and `-n 16` do.
-pub fn numbers(texts: &[&str]) -> Option<Vec<f64>> {
-    let spelled: Option<Vec<_>> = texts.iter().map(|it| number(it)).collect();
-    if spelled.is_some() {
-        return spelled;
-    }
-    let is_digit = |it: char| it.is_ascii_digit();
-    let mut shared = None;
-    let inner = texts.iter().map(|text| {
-        let (before, rest) = text.split_at(text.find(is_digit)?);
-        let (inside, after) = rest.split_at(rest.rfind(is_digit)? + 1);
-        let is_alike = *shared.get_or_insert((before, after)) == (before, after);
-        // A sign or a point may or may not belong to the number.
-        number(inside).filter(|_| is_alike && !before.ends_with(['-', '.']))
-    });
-    inner.collect()
+/// The mean of repeats, and their standard deviation if there are several.
+pub fn mean_and_deviation(values: &[f64]) -> Option<(f64, Option<f64>)> {
+    let count = values.len() as f64;
+    let mean = values.iter().copied().reduce(|a, b| a + b)? / count;
+    let squares: f64 = values.iter().map(|it| (it - mean).powi(2)).sum();
+    Some((
+        mean,
+        (count > 1.0).then(|| (squares / (count - 1.0)).sqrt()),
+    ))
 }

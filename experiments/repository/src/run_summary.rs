@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use pilothouse_analysis::catalog::{self, RegionKind};
-use pilothouse_analysis::labels::{label, short_label};
+use pilothouse_analysis::labels::short_label;
 use pilothouse_analysis::profile::{ProcessState, Profile, Shortfall};
 use pilothouse_findings::{Analysis, Breakdown, Class, Options, Place, Run, analyze_runs};
+use pilothouse_format::paths::base_name;
 use pilothouse_format::records::Record;
 use pilothouse_format::run::read_records;
 use xxhash_rust::xxh3::xxh3_128;
@@ -44,7 +45,7 @@ impl RunSummary {
             .filter_map(|it| it.split_once('='));
         Ok(Self {
             key: key(profile),
-            program: program(profile),
+            program: profile.program().unwrap_or("unknown").to_owned(),
             parameters: parameters.map(|it| (it.0.into(), it.1.into())).collect(),
             state,
             exit_status: profile.status.map(|it| it as i32),
@@ -73,14 +74,6 @@ fn key(profile: &Profile) -> String {
         text += &format!("\0{}\0{}", profile.wall_s, profile.measured_s);
     }
     format!("{:032x}", xxh3_128(text.as_bytes()))
-}
-
-fn program(profile: &Profile) -> String {
-    let measured = profile.threads.iter().find(|it| !it.regions.is_empty());
-    let measured = measured.map(|it| &profile.processes[it.process].program);
-    let mut paths = measured.into_iter().chain(profile.run.command.first());
-    let path = paths.find(|it| !it.is_empty());
-    path.map_or("unknown", |it| base_name(it)).to_owned()
 }
 
 fn outcome(profile: &Profile) -> (State, String) {
@@ -163,10 +156,6 @@ fn classes(breakdown: &Breakdown) -> impl Iterator<Item = (String, f64)> {
     (classes.into_iter()).chain([("useful_s".to_owned(), breakdown.useful_s)])
 }
 
-fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
-}
-
 /// A path that leaves the build's folder may name the experiment's own, and would differ for each.
 fn stable_path(path: &str) -> String {
     let leaves = path.starts_with(['/', '.']);
@@ -175,12 +164,8 @@ fn stable_path(path: &str) -> String {
 
 fn region(region: &catalog::Region) -> Region {
     Region {
-        name: region.name.to_string(),
-        kind: region.kind.word().to_owned(),
-        label: label(region),
-        module: region.module.as_deref().unwrap_or_default().to_owned(),
         file: stable_path(&region.file.path),
-        line: region.line,
+        ..Region::of(region)
     }
 }
 
@@ -207,21 +192,9 @@ fn holder(profile: &Profile, place: &Place) -> Region {
 
 /// What each region itself sent, received, read and wrote.
 fn bytes_by_region(profile: &Profile) -> Vec<f64> {
-    let (traffic, mut bytes) = (&profile.traffic, vec![0.0; profile.regions.len()]);
-    let mut add = |path: usize, amount: u64| bytes[profile.paths[path].region] += amount as f64;
-    for (&path, volume) in traffic.senders.iter().chain(&traffic.receivers) {
-        add(path, volume.bytes);
-    }
-    for (&path, exchange) in &traffic.collectives {
-        add(path, exchange.sent.saturating_add(exchange.received));
-    }
-    for file in &profile.files {
-        if let Some(path) = file.path {
-            add(
-                path,
-                file.io.read_bytes.saturating_add(file.io.written_bytes),
-            );
-        }
+    let mut bytes = vec![0.0; profile.regions.len()];
+    for (path, moved) in profile.moved_bytes() {
+        bytes[profile.paths[path].region] += moved;
     }
     bytes
 }

@@ -10,11 +10,12 @@ use std::time::Duration;
 
 use glob::Pattern;
 use pilothouse_directives::{Error, Setting, Study};
+use pilothouse_expression::unquoted;
 use pilothouse_plan::{RULES_FILE, Rules, nearest};
 use pilothouse_sensors::counters::Choice;
 use serde::{Deserialize, Serialize};
 
-use crate::outputs::{Output, first_word, unquoted};
+use crate::outputs::{Output, first_word};
 use crate::template::Template;
 pub use sites::{Scheduler, Site};
 pub use strategy::{Aim, Strategy};

@@ -237,21 +237,23 @@ impl EventDecoder {
         decoder.numbers(descriptor, rows, payload, &names, &mut self.columns)?;
         let [threads, times, paths, exits] = &self.columns;
         self.events.clear();
-        self.events.extend(
-            times
-                .iter()
-                .zip(paths)
-                .zip(exits)
-                .map(|((&time, &path), &exit)| Event {
-                    time: Ticks(time),
-                    path: PathId(path as u32),
-                    exit: exit != 0,
-                }),
-        );
+        self.events.extend(Event::of_columns(times, paths, exits));
         Ok((
             ThreadId(threads.first().copied().unwrap_or_default()),
             &self.events,
         ))
+    }
+}
+
+impl Event {
+    /// The events that these decoded columns hold.
+    #[inline]
+    pub fn of_columns(times: &[u64], paths: &[u64], exits: &[u64]) -> impl Iterator<Item = Self> {
+        (times.iter().zip(paths).zip(exits)).map(|((&time, &path), &exit)| Self {
+            time: Ticks(time),
+            path: PathId(path as u32),
+            exit: exit != 0,
+        })
     }
 }
 

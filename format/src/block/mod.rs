@@ -43,8 +43,9 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// Appends `number`, seven bits to a byte, from the lowest.
 #[inline]
-fn put_varint(out: &mut Vec<u8>, mut number: u64) {
+pub fn put_varint(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
         number >>= 7;

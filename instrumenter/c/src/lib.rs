@@ -20,14 +20,13 @@ mod probes;
 mod source;
 mod syntax;
 
+use pilothouse_format::text::without_bom;
 use pilothouse_plan::{Diagnostic, Edit, Planner};
 
 use crate::analysis::CallGraph;
 pub use crate::directive::EXPANDED;
 use crate::probes::Canvas;
 use crate::source::{Source, Stage, lex};
-
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// The compiler's `-E` output with the probes that `planner` asks for. The errors are mistakes in
 /// the user's directives; what cannot be parsed is left as it is, and the planner is told.
@@ -62,7 +61,7 @@ pub fn instrument_readable(
     let original = &without_lone_returns(original);
     let mut canvas = Canvas::original(&source, original);
     write_probes(&source, planner, &mut canvas)?;
-    let start = usize::from(original.starts_with(BYTE_ORDER_MARK)) * BYTE_ORDER_MARK.len();
+    let start = original.len() - without_bom(original).len();
     let end = line_ending(original);
     let include = format!("#include <pilothouse_probes.h>{end}#line 1{end}");
     Ok(canvas.finish(Edit::insert(start, include)))

@@ -5,12 +5,13 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use pilothouse_format::text::without_bom;
 use pilothouse_plan::Diagnostic;
 use serde::Deserialize;
 
 use crate::arguments::{Argument, Arguments};
 use crate::source::SourceKind;
-use crate::{Error, cc, response_file, source};
+use crate::{Error, cc, response_file};
 
 const NAME: &str = "compile_commands.json";
 
@@ -61,7 +62,7 @@ pub fn find(folder: &Path) -> Option<PathBuf> {
 /// The first recipe for each source, by its canonical path.
 pub fn read(path: &Path) -> Result<HashMap<PathBuf, Recipe>, Error> {
     let text = fs::read(path).map_err(Error::at(path))?;
-    let text = String::from_utf8_lossy(source::without_bom(&text));
+    let text = String::from_utf8_lossy(without_bom(&text));
     let entries: Vec<Entry> = serde_json::from_str(&text).map_err(|error| {
         Error::Mistakes(vec![Diagnostic {
             file: path.to_string_lossy().into_owned(),

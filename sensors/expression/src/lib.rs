@@ -49,11 +49,15 @@ pub struct Argument {
 }
 
 impl Argument {
-    /// The text without the quotes around it, if it has any.
     pub fn unquoted(&self) -> &str {
-        let inside = |quote| self.text.strip_prefix(quote)?.strip_suffix(quote);
-        inside('"').or_else(|| inside('\'')).unwrap_or(&self.text)
+        unquoted(&self.text)
     }
+}
+
+/// `text` without the quotes around it, if it has any.
+pub fn unquoted(text: &str) -> &str {
+    let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
+    inside('"').or_else(|| inside('\'')).unwrap_or(text)
 }
 
 #[derive(Clone, Debug)]

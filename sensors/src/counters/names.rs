@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use perf_event::events::{Cache, CacheId, CacheOp, CacheResult, Hardware, Raw, Software};
+use pilothouse_expression::nearest;
 use pilothouse_format::shm::MOST_COUNTERS;
 
 #[derive(Clone, Debug)]
@@ -127,16 +128,10 @@ impl Counter {
         };
         let known = all().find(|counter| counter.name.eq_ignore_ascii_case(plain));
         known.or_else(raw).ok_or_else(|| {
-            let distances = all().map(|Self { name, .. }| {
-                (
-                    strsim::osa_distance(&name.to_ascii_lowercase(), plain),
-                    name,
-                )
-            });
-            let near = distances.min().filter(|&(distance, _)| distance <= 3);
+            let known = Vec::from_iter(all().map(|counter| counter.name));
             ChoiceError::Unknown {
                 name: name.escape_debug().to_string(),
-                near: near.map(|(_, name)| name),
+                near: nearest(plain, known.iter().map(String::as_str)).map(str::to_owned),
             }
         })
     }

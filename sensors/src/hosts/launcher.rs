@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use pilothouse_format::paths::{base_name, is_executable};
+
 use super::{addresses, host_list};
+use crate::script;
 
 const LAUNCHERS: [&str; 6] = ["mpirun", "mpiexec", "orterun", "prterun", "srun", "salloc"];
 const LIST_OPTIONS: [&str; 6] = ["H", "host", "hosts", "hostlist", "w", "nodelist"];
@@ -48,7 +50,7 @@ pub struct Reach {
 impl Reach {
     pub fn of(command: &[OsString]) -> Self {
         let (mut reach, is_allocated) = (Self::default(), env::var_os("SLURM_JOB_ID").is_some());
-        for words in commands(command) {
+        for words in script::commands(command) {
             let part = Self::of_words(&words, is_allocated);
             reach.hosts.extend(part.hosts);
             reach.has_unnamed |= part.has_unnamed;
@@ -122,38 +124,12 @@ impl Reach {
 
 /// Without its folder, and an ending such as `.openmpi`.
 fn program(word: &str) -> &str {
-    let file = word.rsplit('/').next().unwrap_or(word);
+    let file = base_name(word);
     file.split('.').next().unwrap_or(file)
 }
 
 pub fn is_launcher(word: &str) -> bool {
     LAUNCHERS.contains(&program(word))
-}
-
-/// The words of the command, and then those of each command in its scripts.
-pub fn commands(command: &[OsString]) -> Vec<Vec<String>> {
-    let words = words(command);
-    let in_scripts = crate::script::commands(&words);
-    [words].into_iter().chain(in_scripts).collect()
-}
-
-/// With the text after a shell's `-c` taken apart.
-fn words(command: &[OsString]) -> Vec<String> {
-    let mut words: Vec<String> = Vec::new();
-    for word in command.iter().map(|word| word.to_string_lossy()) {
-        if words
-            .last()
-            .is_some_and(|last| last.starts_with('-') && last.ends_with('c'))
-        {
-            let parts =
-                word.split(|letter: char| letter.is_whitespace() || ";&|()".contains(letter));
-            let parts = parts.filter(|part| !part.is_empty());
-            words.extend(parts.map(|part| part.replace(['"', '\''], "")));
-        } else {
-            words.push(word.into_owned());
-        }
-    }
-    words
 }
 
 /// After the program, options are its own. `previous` is an option whose value the word may be.
@@ -166,16 +142,12 @@ fn is_the_program(word: &str, previous: &str) -> bool {
 
 /// The program that a launcher would start: Open MPI and Slurm also look in the working folder.
 pub fn find(program: &Path) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| {
-        (path.metadata())
-            .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-    };
     let is_bare = !program.as_os_str().as_encoded_bytes().contains(&b'/');
     let search = env::var_os("PATH").filter(|_| is_bare);
     let folders = search.iter().flat_map(env::split_paths).chain([".".into()]);
     folders
         .map(|folder| Path::new(".").join(folder).join(program))
-        .find(is_program)
+        .find(|path| is_executable(path))
 }
 
 #[cfg(test)]
@@ -206,7 +178,7 @@ mod tests {
             let command: Vec<OsString> = command.split(' ').map(Into::into).collect();
             let hosts = hosts.split_whitespace().map(Into::into).collect();
             assert_eq!(
-                Reach::of_words(&words(&command), false),
+                Reach::of_words(&script::commands(&command)[0], false),
                 Reach { hosts, has_unnamed }
             );
         }

@@ -6,6 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
+use pilothouse_format::text::without_bom;
 use pilothouse_transport::{PublicKey, SecretKey};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -175,7 +176,7 @@ pub(crate) fn read_privately<T: DeserializeOwned>(path: &Path) -> io::Result<T> 
         return Err(io::Error::other(advice));
     }
     let bytes = fs::read(path)?;
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let json = without_bom(&bytes);
     // The parser's own message could quote a key.
     serde_json::from_slice(json).map_err(|error| {
         let line = error.line();

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use pilothouse_format::paths::base_name;
 use pilothouse_format::records::{Process, ProcessId, Record};
 use pilothouse_format::run::{OpenError, read_records};
 use serde_json::{Map, Value, json};
@@ -87,7 +88,7 @@ pub fn stored_sensors(run: &Path, query: &Query) -> Result<Vec<Sensor>, OpenErro
 
 fn attributes(process: &Process) -> Attributes {
     let all = [
-        ("program", json!(process.program.rsplit('/').next())),
+        ("program", json!(base_name(&process.program))),
         ("site", json!(process.site)),
         ("host", json!(process.host)),
         ("rank", json!(process.rank)),

@@ -6,6 +6,8 @@ use std::time::Instant;
 
 use pilothouse_expression::{Error, Expression, Input, Value};
 
+use crate::clock::processor_time_s;
+
 const FORMS: [&str; 6] = ["sum", "mean", "min", "max", "last", "count"];
 /// The share of a processor that they may use, and how much of that can be saved up.
 const SHARE: f64 = 0.1;
@@ -251,17 +253,6 @@ impl Summary {
             _ => self.last,
         }
     }
-}
-
-/// Of this thread: waiting for a processor is not a formula's fault.
-pub fn processor_time_s() -> f64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: the call writes only to `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
 }
 
 #[cfg(test)]

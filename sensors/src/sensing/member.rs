@@ -6,6 +6,7 @@ use std::path::Path;
 
 use pilothouse_expression::Value;
 use pilothouse_format::key::RegionKey;
+use pilothouse_format::paths::base_name;
 use pilothouse_format::records::Process;
 use pilothouse_format::shm::ProcessBlock;
 
@@ -45,7 +46,7 @@ impl Member {
         let pairs =
             (attributes.iter()).filter_map(|(key, it)| Some(format!("{key}={}", it.as_str()?)));
         process.attributes = pairs.collect();
-        let program = process.program.rsplit('/').next().unwrap_or_default();
+        let program = base_name(&process.program);
         attributes.insert("program".into(), program.into());
         attributes.insert("host".into(), process.host.as_str().into());
         attributes.insert("host_id".into(), process.host_id.0.into());

@@ -14,6 +14,7 @@ use super::member::attribute;
 use super::rules::Subject;
 use super::{Sensing, Threads};
 use crate::agent::thread::Workbench;
+use crate::clock::processor_time_s;
 use crate::live::SensorKind;
 
 /// What an expression can ask about one region of one process in one window.
@@ -30,13 +31,13 @@ impl Sensing<'_> {
         writer: &mut RunWriter,
     ) {
         let (time, bytes_before) = (self.clock.read(), writer.bytes());
-        let began_s = super::formula::processor_time_s();
+        let began_s = processor_time_s();
         for thread in threads.values_mut() {
             if let Some(member) = self.members.get_mut(&thread.process()) {
                 thread.measure(self.session.clock().now(), &mut member.ledger, writer);
             }
         }
-        let reading_ns = ((super::formula::processor_time_s() - began_s) * 1e9) as u64;
+        let reading_ns = ((processor_time_s() - began_s) * 1e9) as u64;
         for thread in threads.values_mut() {
             self.read_probes(thread, true, writer);
         }

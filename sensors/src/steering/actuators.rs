@@ -11,13 +11,14 @@ use serde_json::{Value, json};
 
 use super::built_in::{MODES, PREFIX, Switches, WINDOWS_S};
 use super::ledger::Dead;
-use super::local::{LEDGER_FILE, Local, monotonic_ns, post};
+use super::local::{LEDGER_FILE, Local, post};
 use super::message::{Census, ChangeId, FromAgent, Member, Order, State, ToAgent};
 use super::number::Number;
 use super::participant::{Host, Participant};
 use super::process::{Process, file};
 use super::replay::Replay;
 use super::request::Request;
+use crate::clock::monotonic_ns;
 use crate::live::{Sensor, SensorKind};
 use crate::mapping::Mapping;
 use crate::session::Session;

@@ -14,6 +14,7 @@ use super::participant::Host;
 use super::process::Process;
 use super::request::Request;
 use super::seat::Seat;
+use crate::clock::monotonic_ns;
 use crate::session::Session;
 
 pub const LEDGER_FILE: &str = "steering";
@@ -25,16 +26,6 @@ pub struct Local<'a> {
     pub processes: &'a BTreeMap<u64, Process>,
     pub switches: &'a mut dyn Switches,
     pub writer: &'a mut RunWriter,
-}
-
-pub fn monotonic_ns() -> u64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: the call writes only to `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
 /// Has the process look at its block in its next `sync`, or now if it waits.

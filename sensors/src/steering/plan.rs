@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use pilothouse_expression::nearest;
 use pilothouse_format::records::HostId;
 use pilothouse_format::shm::MOST_ASSIGNMENTS;
 
@@ -247,11 +248,7 @@ fn only_member(name: &str, own: &BTreeSet<String>) -> Option<String> {
 
 fn unknown(name: &str, own: &BTreeSet<String>) -> Refusal {
     let known = || own.iter().map(String::as_str).chain(NAMES);
-    let distance = |other: &&str| strsim::damerau_levenshtein(name, other);
-    let near = known()
-        .min_by_key(distance)
-        .filter(|it| distance(it) <= name.len().div_ceil(3));
-    let advice = match near {
+    let advice = match nearest(name, known()) {
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("there are {}", some_of(known().map(|it| format!("`{it}`")))),
     };

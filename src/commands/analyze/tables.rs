@@ -16,9 +16,7 @@ use crate::commands::terminal::table::{Column, Table};
 const BAR: usize = 10;
 
 fn bars() -> Column {
-    Column::text("", BAR)
-        .styled(Style::new().cyan())
-        .optional(0)
+    Column::bars(BAR).optional(0)
 }
 
 fn source() -> Column {

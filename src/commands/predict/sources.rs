@@ -7,9 +7,7 @@ use anyhow::bail;
 use pilothouse_analysis::profile::{Thoroughness, load_by_thread};
 use pilothouse_fit::{Measurement, Region, Totals};
 use pilothouse_format::run::is_run;
-use pilothouse_repository::{
-    self as stored, Detail, Experiment, Metrics, Repository, State, Study,
-};
+use pilothouse_repository::{Detail, Experiment, Metrics, Repository, State, Study};
 
 use crate::commands::query::Place;
 use crate::commands::run_argument::to_folder;
@@ -104,7 +102,7 @@ fn measure(name: String, folder: &Path) -> anyhow::Result<Measurement> {
 
 fn of_experiment(experiment: &Experiment) -> Measurement {
     let metric = |metrics: &Metrics, name: &str| metrics.get(name).copied().unwrap_or(0.0);
-    let region = |(region, metrics): &(stored::Region, Metrics)| {
+    let region = |(region, metrics): &(Region, Metrics)| {
         let totals = Totals {
             count: metric(metrics, "count"),
             bytes: metric(metrics, "bytes"),
@@ -112,25 +110,7 @@ fn of_experiment(experiment: &Experiment) -> Measurement {
             exclusive_s: metric(metrics, "exclusive_s"),
             ..Totals::default()
         };
-        let stored::Region {
-            name,
-            kind,
-            label,
-            module,
-            file,
-            line,
-        } = region.clone();
-        Some((
-            Region {
-                name,
-                kind,
-                label,
-                module,
-                file,
-                line,
-            },
-            totals,
-        ))
+        Some((region.clone(), totals))
     };
     let measured = &experiment.measured;
     let values = experiment

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use console::{Style, style};
 use pilothouse_analysis::quantities::{counted, number, percent, seconds};
 use pilothouse_fit::{Basis, Dominant, Estimate, Prediction, RegionPrediction};
+use pilothouse_format::paths::base_name;
 
 use crate::commands::analyze::table;
 use crate::commands::terminal::table::Column;
@@ -104,9 +105,9 @@ fn regions(shown: &[&RegionPrediction], most: usize, width: usize) -> String {
             Basis::Counts => "counts",
             Basis::Bytes => "bytes",
         };
-        let source = match (region.file.rsplit('/').next(), region.line) {
-            (Some(file), line @ 1..) => format!("{file}:{line}"),
-            _ => String::new(),
+        let source = match region.line {
+            0 => String::new(),
+            line => format!("{}:{line}", base_name(&region.file)),
         };
         vec![
             region.label.clone(),

@@ -3,16 +3,12 @@
 use std::io::{self, Write};
 
 use console::Term;
+use pilothouse_exchange::is_formula;
 use pilothouse_repository::{Table, Value};
 use serde::Serializer;
 
 use crate::commands::terminal::table::{self, Column};
 use crate::commands::terminal::{paragraph, quantities, width_of};
-
-/// Whether a spreadsheet would compute it. After an apostrophe, it stays text.
-fn is_formula(text: &str) -> bool {
-    text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
-}
 
 pub fn csv(out: &mut impl Write, table: &Table) -> io::Result<()> {
     let safe = |text: &str| format!("{}{text}", if is_formula(text) { "'" } else { "" });

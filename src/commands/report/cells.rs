@@ -83,9 +83,7 @@ impl<'a> FigureTable<'a> {
             names,
             Column::number(first),
             Column::number("Share").optional(1),
-            Column::text("", BAR_WIDTH)
-                .styled(Style::new().cyan())
-                .optional(0),
+            Column::bars(BAR_WIDTH).optional(0),
             Column::number(second).optional(4),
             Column::number("Count").optional(5),
             Column::number("Min").styled(faint()).optional(2),

@@ -97,6 +97,15 @@ impl Choice {
             .then(|| shown.iter().take_while(is_before).count())
     }
 
+    /// `shown`, with `None` where the time outside all regions gets its row.
+    pub fn with_outside(&self, profile: &Profile, shown: &[usize]) -> Vec<Option<usize>> {
+        let mut rows = Vec::from_iter(shown.iter().copied().map(Some));
+        if let Some(place) = self.place_of_outside(profile, shown) {
+            rows.insert(place, None);
+        }
+        rows
+    }
+
     pub fn admits(&self, region: &Region) -> bool {
         let (procedure, module) = (region.procedure.as_deref(), region.module.as_deref());
         let texts = [

@@ -17,22 +17,18 @@ pub fn render(profile: &Profile, choice: &Choice, width: usize) -> String {
     let mut table = FigureTable::new(profile, lead, Column::text("Region", 20));
     let regions = choice.regions(profile);
     let (shown, hidden) = regions.split_at(choice.rows().min(regions.len()));
-    let (callers, outside_at) = (
-        Callers::new(profile),
-        choice.place_of_outside(profile, shown),
-    );
-    for (place, index) in shown.iter().map(Some).chain([None]).enumerate() {
-        if outside_at == Some(place) {
+    let callers = Callers::new(profile);
+    for index in choice.with_outside(profile, shown) {
+        let Some(index) = index else {
             table.row_for_outside();
-        }
-        if let Some(&index) = index {
-            let row = &profile.regions[index];
-            table.row(
-                label(&row.region),
-                source(profile, &callers, index),
-                &row.figures,
-            );
-        }
+            continue;
+        };
+        let row = &profile.regions[index];
+        table.row(
+            label(&row.region),
+            source(profile, &callers, index),
+            &row.figures,
+        );
     }
     let mut result = table.render(width);
     if !hidden.is_empty() {

@@ -1,6 +1,5 @@
 //! `report --by`: a row for each site, host, rank, process or thread.
 
-use console::Style;
 use pilothouse_analysis::groups::{Group, GroupTotals, Level, Spread, groups};
 use pilothouse_analysis::profile::Profile;
 
@@ -143,9 +142,7 @@ pub fn render(profile: &Profile, level: Level, choice: &Choice, width: usize) ->
         )
         .optional(4),
         Column::number(lead),
-        Column::text("", BAR_WIDTH)
-            .styled(Style::new().cyan())
-            .optional(5),
+        Column::bars(BAR_WIDTH).optional(5),
     ];
     columns.extend(
         figures

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{anyhow, bail};
-use console::{Style, style};
+use console::style;
 use pilothouse_analysis::catalog::{File, Region};
 use pilothouse_analysis::highlight::expand_tabs;
 use pilothouse_analysis::profile::{Figures, Profile, Reading};
@@ -126,9 +126,7 @@ impl<'a> Listing<'a> {
             Column::number("Inclusive"),
             Column::number("Exclusive").optional(2),
             Column::number("Share").optional(1),
-            Column::text("", BAR_WIDTH)
-                .styled(Style::new().cyan())
-                .optional(1),
+            Column::bars(BAR_WIDTH).optional(1),
             Column::number("Line").styled(faint()),
             Column::whole("", (width / 2).min(width - 20)),
         ]);

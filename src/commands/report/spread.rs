@@ -1,6 +1,5 @@
 //! `report --by region`: how evenly each region's time is spread.
 
-use console::Style;
 use pilothouse_analysis::callers::Callers;
 use pilothouse_analysis::groups::{Level, Spread, groups, spreads};
 use pilothouse_analysis::profile::Profile;
@@ -24,9 +23,7 @@ pub fn render(profile: &Profile, level: Level, choice: &Choice, width: usize) ->
         Column::number("Mean"),
         Column::number("Max").optional(5),
         Column::number("Imbalance"),
-        Column::text("", BAR_WIDTH)
-            .styled(Style::new().cyan())
-            .optional(0),
+        Column::bars(BAR_WIDTH).optional(0),
         Column::text("Slowest", 8).optional(3),
         Column::number("Ran on").styled(faint()).optional(1),
         Column::path("Source", 12).styled(faint()).optional(2),
@@ -50,13 +47,12 @@ pub fn render(profile: &Profile, level: Level, choice: &Choice, width: usize) ->
     };
     let regions = choice.regions(profile);
     let (shown, hidden) = regions.split_at(choice.rows().min(regions.len()));
-    let outside_at = choice.place_of_outside(profile, shown);
-    for (place, index) in shown.iter().map(Some).chain([None]).enumerate() {
-        if outside_at == Some(place) {
+    for index in choice.with_outside(profile, shown) {
+        let Some(index) = index else {
             let spread = Spread::of(groups.iter().map(|group| group.totals(profile).outside_s));
             table.row(cells(OUTSIDE.to_owned(), &spread, false, String::new()));
-        }
-        let Some(&index) = index else { break };
+            continue;
+        };
         let (region, figures) = (
             &profile.regions[index].region,
             &profile.regions[index].figures,

@@ -230,9 +230,7 @@ pub fn partners(profile: &Profile, choice: &Choice, width: usize) -> Vec<String>
         Column::number("To"),
         Column::number("Messages").optional(3),
         Column::number("Bytes"),
-        Column::text("", BAR_WIDTH)
-            .styled(Style::new().cyan())
-            .optional(0),
+        Column::bars(BAR_WIDTH).optional(0),
         Column::number("Mean size").optional(1),
         Column::text("Unmatched", 14)
             .styled(Style::new().yellow())

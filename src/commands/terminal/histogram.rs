@@ -1,7 +1,5 @@
 //! Counts by class, with bars.
 
-use console::Style;
-
 use super::quantities::{bar, count, percent};
 use super::table::{Column, Table};
 
@@ -20,9 +18,7 @@ pub fn histogram(titles: [&str; 3], classes: &[Class], width: usize) -> String {
         Column::number(titles[0]),
         Column::number(titles[1]),
         Column::number("Share").optional(3),
-        Column::text("", BAR_WIDTH)
-            .styled(Style::new().cyan())
-            .optional(1),
+        Column::bars(BAR_WIDTH).optional(1),
         Column::number(titles[2]).optional(2),
     ]);
     let counts = || classes.iter().map(|class| class.count as f64);

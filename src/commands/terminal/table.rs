@@ -47,6 +47,11 @@ impl Column {
         Self::new(title, Fit::Text(narrowest))
     }
 
+    /// For the bars that show shares.
+    pub fn bars(width: usize) -> Self {
+        Self::text("", width).styled(Style::new().cyan())
+    }
+
     pub fn path(title: &str, narrowest: usize) -> Self {
         Self::new(title, Fit::Path(narrowest))
     }

@@ -4,6 +4,7 @@ use pilothouse_analysis::catalog::Region;
 use pilothouse_analysis::labels::label;
 use pilothouse_analysis::profile::Profile;
 use pilothouse_analysis::quantities::seconds;
+use pilothouse_format::paths::base_name;
 use pilothouse_world::{Subject, View, World};
 use serde::{Deserialize, Serialize};
 
@@ -70,7 +71,7 @@ impl Place {
     }
 
     pub fn words(&self) -> String {
-        let file = self.file.rsplit('/').next().unwrap_or_default();
+        let file = base_name(&self.file);
         match self.line {
             0 => self.name.clone(),
             line => format!("{} ({file}:{line})", self.name),

@@ -126,14 +126,10 @@ fn started_unix_s(run: &Path) -> f64 {
 
 /// Many programs are called `a.out` and have a `main`, so more must agree.
 fn precedes(earlier: &Code, later: &Code) -> bool {
-    let program = |code: &Code| {
-        let path = &code.profile.processes.first()?.program;
-        Some(Path::new(path).file_name()?.to_owned())
-    };
     let [old, new] = [earlier, later]
         .map(|code| HashSet::<_>::from_iter(code.procedures().map(|it| &it.1.name)));
     earlier.profile.run.directory == later.profile.run.directory
-        && program(earlier) == program(later)
+        && earlier.profile.program() == later.profile.program()
         && 2 * old.intersection(&new).count() >= old.len()
 }
 

@@ -9,9 +9,10 @@ use pilothouse_analysis::catalog::{File, RegionKind};
 use pilothouse_analysis::highlight::Syntax;
 use pilothouse_analysis::profile::{Profile, Thoroughness, load};
 use pilothouse_analysis::sources::lines_from;
+use pilothouse_format::paths::base_name;
 use pilothouse_format::records::Record;
 use pilothouse_format::run::read_records;
-use pilothouse_format::unit::{ConstructKind, Language, Probe, Procedure, Span, Unit};
+use pilothouse_format::unit::{Language, Probe, Procedure, Span, Unit};
 
 use crate::Error;
 use crate::likeness::{Text, Token};
@@ -92,7 +93,7 @@ impl Code {
             for procedure in &unit.procedures {
                 // One from a header is in many units.
                 let file = unit.files.get(procedure.span.file as usize);
-                let file = file.map(|it| (it.hash, it.path.rsplit('/').next()));
+                let file = file.map(|it| (it.hash, base_name(&it.path)));
                 if seen.insert((file, procedure.span.line, &procedure.symbol)) {
                     code.add(unit, procedure, &mut text_of);
                 }
@@ -105,7 +106,7 @@ impl Code {
         let procedure = self.pieces.len();
         let mut piece = |kind, name: &str, span: Span, probe: &Probe, parent| {
             let (text, file) = (text_of(span), unit.files.get(span.file as usize));
-            let file = file.and_then(|it| it.path.rsplit('/').next());
+            let file = file.map(|it| base_name(&it.path));
             Piece {
                 key: probe.key().map(|key| key.0),
                 kind,
@@ -124,15 +125,9 @@ impl Code {
         let mut holders = Vec::<Option<usize>>::new();
         for it in &own.constructs {
             let parent = it.parent.and_then(|at| *holders.get(at as usize)?);
-            let kind = match it.kind {
-                ConstructKind::Loop => RegionKind::Loop,
-                ConstructKind::Call(_) => RegionKind::Call,
-                ConstructKind::User => RegionKind::User,
-                ConstructKind::OpenMp => RegionKind::OpenMp,
-                _ => {
-                    holders.push(parent);
-                    continue;
-                }
+            let Some(kind) = RegionKind::of_construct(&it.kind) else {
+                holders.push(parent);
+                continue;
             };
             holders.push(Some(self.pieces.len()));
             (self.pieces).push(piece(kind, &it.name, it.span, &it.probe, parent));

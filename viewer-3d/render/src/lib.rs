@@ -6,6 +6,7 @@
 
 mod adapter;
 mod camera;
+mod frames;
 mod lettering;
 mod list;
 mod pick;
@@ -17,6 +18,7 @@ mod shot;
 
 pub use adapter::search::{Hush, configuration};
 pub use camera::{Camera, Ray, corners};
+pub use frames::Frames;
 pub use lettering::{Lettering, colour32};
 pub use list::*;
 pub use pick::pick;

@@ -37,15 +37,7 @@ const OF_WINDOWS: [(&str, Formula); 4] = [
 ];
 
 pub fn program(world: &World) -> &str {
-    let profile = &world.profile;
-    let program = profile
-        .processes
-        .first()
-        .map(|it| &it.program)
-        .or(profile.run.command.first());
-    program
-        .and_then(|it| it.rsplit('/').next())
-        .unwrap_or("run")
+    world.profile.program().unwrap_or("run")
 }
 
 pub fn run(world: &World) -> News {

@@ -16,7 +16,7 @@ use pilothouse_format::RunReader;
 use pilothouse_format::facts::mpi;
 use pilothouse_format::frame::TimeRange;
 use pilothouse_format::kinds::{EVENT, FACT};
-use pilothouse_format::records::{Event, PathId, ThreadId, Ticks};
+use pilothouse_format::records::{Event, ThreadId, Ticks};
 use pilothouse_format::run::{Block, OpenError};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -291,17 +291,7 @@ impl Worker<'_> {
             }
             let [times, paths, exits] = &self.columns;
             events.clear();
-            events.extend(
-                times
-                    .iter()
-                    .zip(paths)
-                    .zip(exits)
-                    .map(|((&time, &path), &exit)| Event {
-                        time: Ticks(time),
-                        path: PathId(path as u32),
-                        exit: exit != 0,
-                    }),
-            );
+            events.extend(Event::of_columns(times, paths, exits));
             tracer.add(self.survey, stream, &events, &mut tree);
             self.draft.store(&mut tree, false)?;
         }

@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use pilothouse_format::block::put_varint;
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::messages::Sent;
 use crate::piece::Piece;
-use crate::tree::{Content, FANOUT, Item, Level, Page, Tree, put, take};
+use crate::tree::{Content, FANOUT, Item, Level, Page, Tree, take};
 
 pub const FILE_NAME: &str = "timeline.cache";
 /// Its last byte is the version, which changes with any coding, and with how events become spans.
@@ -128,7 +129,7 @@ fn read_tree<T>(input: &mut &[u8], pages_end: u64) -> Option<Tree<T>> {
 }
 
 fn write_tree<T>(tree: &Tree<T>, out: &mut Vec<u8>) {
-    put(
+    put_varint(
         out,
         tree.levels
             .first()
@@ -154,7 +155,7 @@ fn write_tree<T>(tree: &Tree<T>, out: &mut Vec<u8>) {
                 bytes.into(),
                 checksum.into(),
             ] {
-                put(out, number);
+                put_varint(out, number);
             }
         }
     }

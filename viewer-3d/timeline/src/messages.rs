@@ -3,7 +3,9 @@
 
 use std::cmp::Reverse;
 
-use crate::tree::{Item, Node, overlap, put, take};
+use pilothouse_format::block::put_varint;
+
+use crate::tree::{Item, Node, overlap, take};
 use crate::{Timeline, nanoseconds, seconds};
 
 /// How many pages are read for a picture, and for the messages in flight at one instant.
@@ -67,7 +69,7 @@ impl Item for Sent {
 
     fn encode(messages: &[Self], out: &mut Vec<u8>) {
         let first = messages.iter().map(|sent| sent.times[0]).min().unwrap_or(0);
-        put(out, first);
+        put_varint(out, first);
         for &Self {
             streams: [from, to],
             times: [sent, arrived],
@@ -75,7 +77,7 @@ impl Item for Sent {
         } in messages
         {
             for number in [from.into(), to.into(), sent - first, arrived - sent, bytes] {
-                put(out, number);
+                put_varint(out, number);
             }
         }
     }

@@ -1,8 +1,10 @@
 //! A stretch of one line: a single span, or several short ones merged.
 
+use pilothouse_format::block::put_varint;
+
 use crate::cells::Longest;
 use crate::regions::RegionId;
-use crate::tree::{Item, put, take};
+use crate::tree::{Item, take};
 
 /// No merged piece is longer than this part of its page, so a page has at most twice as many pieces.
 const GRAINS_IN_A_PAGE: u64 = 384;
@@ -62,14 +64,14 @@ impl Item for Piece {
     /// Each starts where the one before it ends.
     fn encode(pieces: &[Self], out: &mut Vec<u8>) {
         for piece in pieces {
-            put(out, piece.end - piece.start);
+            put_varint(out, piece.end - piece.start);
             if !piece.is_merged {
-                put(out, u64::from(piece.region().0) << 1);
+                put_varint(out, u64::from(piece.region().0) << 1);
                 continue;
             }
             let [work, wait] = piece.longest;
-            put(out, u64::from(work.region.0) << 1 | 1);
-            put(out, wait.region.0.into());
+            put_varint(out, u64::from(work.region.0) << 1 | 1);
+            put_varint(out, wait.region.0.into());
             // Rounded up, so that a span never loses to a shorter one.
             let upper_half =
                 |longest: Longest| (longest.seconds.to_bits().div_ceil(1 << 16)) as u16;

@@ -207,15 +207,6 @@ impl Page {
     }
 }
 
-#[inline]
-pub fn put(out: &mut Vec<u8>, mut number: u64) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
-}
-
 /// The varint at the front, or 0 at the end.
 #[inline]
 pub fn take(bytes: &mut &[u8]) -> u64 {

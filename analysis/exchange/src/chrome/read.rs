@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use pilothouse_analysis::quantities::counted;
 use pilothouse_format::facts::fnv;
+use pilothouse_format::text::utf8_or_latin1;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -12,7 +13,7 @@ use crate::import::Input;
 use crate::model::{Nanos, Step};
 use crate::sink::loose::{Envelope, Loose};
 use crate::sink::{Sink, Skipped};
-use crate::{Error, names, text_of};
+use crate::{Error, names};
 
 /// Tools disagree on which of these are numbers and which are strings.
 #[derive(Default, Deserialize)]
@@ -61,7 +62,7 @@ pub fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Error> {
     let mut skipped = Skipped::default();
     let ending = objects::split(&mut input.bytes, are_bare, |line, bytes| {
         let parse = |bytes| {
-            serde_json::from_slice(bytes).or_else(|_| serde_json::from_str(&text_of(bytes)))
+            serde_json::from_slice(bytes).or_else(|_| serde_json::from_str(&utf8_or_latin1(bytes)))
         };
         let outcome = match bytes.map(parse) {
             Some(Ok(event)) => reader.event(&event),

@@ -8,6 +8,8 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use pilothouse_format::text::utf8_or_latin1;
+
 use super::codes::{UNDEFINED, event};
 
 const END_OF_CHUNK: u8 = 0;
@@ -193,7 +195,7 @@ impl<'a> Fields<'a> {
 
     pub fn text(&mut self) -> Option<String> {
         let length = self.bytes.iter().position(|&byte| byte == 0)?;
-        Some(crate::text_of(&self.bytes.split_off(..=length)?[..length]))
+        Some(utf8_or_latin1(&self.bytes.split_off(..=length)?[..length]))
     }
 }
 

@@ -3,9 +3,8 @@
 use std::io::{BufRead, Read};
 use std::ops::Range;
 
+use pilothouse_format::text::utf8_or_latin1;
 use rustc_hash::FxHashMap;
-
-use crate::text_of;
 
 const LONGEST_STATEMENT: usize = 1 << 24;
 
@@ -165,11 +164,11 @@ fn descriptor(mut tokens: &[Token]) -> Option<(String, Vec<String>)> {
                 rest @ ..,
             ] => rest,
             [Token::Text(own), Token::Mark(b'{'), rest @ ..] if name.is_none() => {
-                name = Some(text_of(own));
+                name = Some(utf8_or_latin1(own));
                 rest
             }
             [Token::Word(_), Token::Text(field), rest @ ..] => {
-                fields.push(text_of(field));
+                fields.push(utf8_or_latin1(field));
                 rest
             }
             [Token::Mark(b'}')] => return Some((name?, fields)),
@@ -185,7 +184,7 @@ fn record<'a>(
     mut tokens: &[Token],
 ) -> Result<Record<'a>, &'static str> {
     let (name, fields) = descriptors
-        .get_key_value(&text_of(name))
+        .get_key_value(&utf8_or_latin1(name))
         .ok_or("no descriptor before it has its name")?;
     let mut values = Vec::with_capacity(fields.len());
     while !tokens.is_empty() {
@@ -223,7 +222,7 @@ fn value(tokens: &mut &[Token]) -> Option<Value> {
         match *tokens.split_off_first()? {
             Token::Word(word) if depth == 0 => return number(word).map(Value::Number),
             Token::Word(word) => list.push(number(word)?),
-            Token::Text(bytes) => text = text.or_else(|| Some(text_of(bytes))),
+            Token::Text(bytes) => text = text.or_else(|| Some(utf8_or_latin1(bytes))),
             Token::Mark(b'{') => depth += 1,
             Token::Mark(b'}') => depth = depth.checked_sub(1)?,
             Token::Mark(_) => return None,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::LEADING;
 use super::pivot::Pivot;
-use crate::{Experiment, State, Study, number};
+use crate::{Experiment, State, Study, mean_and_deviation, number};
 
 pub fn add(study: &Study, experiments: &[(i64, Experiment)], pivot: &mut Pivot) {
     let mut points = BTreeMap::<_, (usize, Vec<&Experiment>)>::new();
@@ -47,10 +47,7 @@ pub fn add(study: &Study, experiments: &[(i64, Experiment)], pivot: &mut Pivot) 
             }
         }
         for ((place, name), values) in samples {
-            let count = values.len() as f64;
-            let mean = values.iter().sum::<f64>() / count;
-            let squares: f64 = values.iter().map(|it| (it - mean).powi(2)).sum();
-            let deviation = (count > 1.0).then(|| (squares / (count - 1.0)).sqrt());
+            let (mean, deviation) = mean_and_deviation(&values).unwrap_or_default();
             let spread = format!("{name}_sd");
             let is_brief = place != usize::MAX;
             record

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use pilothouse_format::text::{unescaped, without_bom};
+
 use super::{HashLine, Keyword, Kind, Place, Source, Token};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,11 +26,7 @@ pub fn lex<'a>(bytes: &'a [u8], stage: Stage) -> Source<'a> {
             ..Source::default()
         },
         bytes,
-        at: if bytes.starts_with(b"\xef\xbb\xbf") {
-            3
-        } else {
-            0
-        },
+        at: bytes.len() - without_bom(bytes).len(),
         place: Place {
             line: 1,
             ..Place::default()
@@ -246,7 +244,7 @@ impl Lexer<'_> {
         if let Some(rest) = text[digits..].trim_ascii_start().strip_prefix(b"\"")
             && let Some(close) = rest.iter().rposition(|&byte| byte == b'"')
         {
-            self.enter_file(unescape(&rest[..close]));
+            self.enter_file(unescaped(&rest[..close]));
             let flag = |digit| rest[close..].contains(&digit);
             self.include_depth += usize::from(flag(b'1'));
             self.include_depth = self.include_depth.saturating_sub(usize::from(flag(b'2')));
@@ -267,25 +265,6 @@ impl Lexer<'_> {
 
 fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'\\' | 0x80..)
-}
-
-/// A file name from a line marker, where odd bytes are written as in a C string.
-fn unescape(mut text: &[u8]) -> String {
-    let mut name = Vec::with_capacity(text.len());
-    loop {
-        let (byte, length) = match *text {
-            [] => return String::from_utf8_lossy(&name).into_owned(),
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
-                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4)
-            }
-            [b'\\', b'n', ..] => (b'\n', 2),
-            [b'\\', b't', ..] => (b'\t', 2),
-            [b'\\', byte, ..] => (byte, 2),
-            [byte, ..] => (byte, 1),
-        };
-        name.push(byte);
-        text = &text[length..];
-    }
 }
 
 /// The dialect is not known, so what follows `asm` or `inline` tells whether it is a keyword.

@@ -6,13 +6,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use pilothouse_format::text::without_bom;
+
 use super::preprocessor::{self, Conditionals};
 use super::{after_word, fixed_form, indentation};
 use crate::options::{Form, Options};
 
 const MAX_INCLUDE_DEPTH: usize = 32;
 const MAX_BYTES: usize = 1 << 30;
-pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub struct Source {
     /// Every line, each followed by a line feed. An offset into it is a position.
@@ -111,7 +112,7 @@ impl Loader<'_> {
             let line = line.strip_suffix(b"\n").unwrap_or(line);
             let line = line.strip_suffix(b"\r").unwrap_or(line);
             // In the preprocessor's output, the mark comes after some markers.
-            let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+            let line = without_bom(line);
             let index = self.source.lines.len();
             let arm = self.source.conditionals.current();
             let hidden = self.options.is_raw() && self.source.conditionals.read(line, index);

@@ -2,9 +2,11 @@
 
 use std::io::Write;
 
+use pilothouse_format::text::BYTE_ORDER_MARK;
+
 use super::edit::{Change, Edit, NewLine, Place};
 use crate::options::{Form, Options};
-use crate::read::source::{BYTE_ORDER_MARK, LineKind, Source};
+use crate::read::source::{LineKind, Source};
 use crate::read::{fixed_form, indentation};
 
 /// New lines stay within this many columns, whatever the form.

@@ -1,10 +1,10 @@
 //! Finds the `mpicc` that belongs to an MPI library.
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use pilothouse_format::paths::is_executable;
 use pilothouse_wrap::Compiler;
 
 use crate::library::Library;
@@ -46,8 +46,7 @@ fn is_mpi_compiler(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let stem = name.split(['.', '-', '_']).next().unwrap_or_default();
     let is_crays = name == "cc" && env::var_os("CRAYPE_VERSION").is_some();
-    (is_crays || ["mpicc", "mpigcc", "mpiicc", "mpiicx"].contains(&stem))
-        && fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+    (is_crays || ["mpicc", "mpigcc", "mpiicc", "mpiicx"].contains(&stem)) && is_executable(path)
 }
 
 /// `pilothouse build` puts scripts of the same names on `PATH`, and they would add probes.

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use pilothouse_format::text::unescaped;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
     pub text: &'a str,
@@ -94,23 +96,5 @@ impl<'a> Tokens<'a> {
 
 pub fn unquote(literal: &str) -> String {
     let inner = literal.strip_prefix('"').unwrap_or(literal);
-    let mut rest = inner.strip_suffix('"').unwrap_or(inner).as_bytes();
-    let mut bytes = Vec::new();
-    loop {
-        let byte;
-        (byte, rest) = match rest {
-            [
-                b'\\',
-                a @ b'0'..=b'3',
-                b @ b'0'..=b'7',
-                c @ b'0'..=b'7',
-                rest @ ..,
-            ] => ((a & 7) << 6 | (b & 7) << 3 | c & 7, rest),
-            [b'\\', b'n', rest @ ..] => (b'\n', rest),
-            [b'\\', b't', rest @ ..] => (b'\t', rest),
-            [b'\\', byte, rest @ ..] | [byte, rest @ ..] => (*byte, rest),
-            [] => return String::from_utf8_lossy(&bytes).into_owned(),
-        };
-        bytes.push(byte);
-    }
+    unescaped(inner.strip_suffix('"').unwrap_or(inner).as_bytes())
 }

@@ -7,13 +7,10 @@ use std::ffi::{c_char, c_int, c_long, c_short, c_void};
 
 pub use nacl::{public_key, random_key};
 
-pub const PUB: c_int = 1;
-pub const SUB: c_int = 2;
 pub const REP: c_int = 4;
 pub const DEALER: c_int = 5;
 pub const ROUTER: c_int = 6;
 
-pub const SUBSCRIBE: c_int = 6;
 pub const LINGER: c_int = 17;
 pub const RECONNECT_IVL: c_int = 18;
 pub const BACKLOG: c_int = 19;

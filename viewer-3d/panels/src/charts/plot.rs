@@ -2,6 +2,7 @@
 
 use egui::{Align2, FontId, Sense, Ui, pos2, vec2};
 use egui_plot::{AxisHints, GridMark, Plot, PlotBounds, PlotResponse, PlotUi};
+use pilothouse_analysis::quantities::round_step;
 use pilothouse_world::palette::Theme;
 
 use super::HEIGHT;
@@ -21,9 +22,7 @@ impl Axis<'_> {
     fn marks(&self, most: u32) -> Vec<GridMark> {
         let [low, high] = self.range;
         let least = ((high - low) / f64::from(most)).max(self.grain);
-        let decade = 10f64.powf(least.log10().floor());
-        let mut steps = [1.0, 2.0, 5.0, 10.0].into_iter().map(|it| it * decade);
-        let step_size = steps.find(|&it| it >= least * 0.999).unwrap_or(least);
+        let step_size = round_step(least * 0.999);
         let values = (0..=most).map(|at| ((low / step_size).ceil() + f64::from(at)) * step_size);
         let values = values.filter(|&value| value <= high);
         values.map(|value| GridMark { value, step_size }).collect()

@@ -87,6 +87,15 @@ impl Band {
         bottom >= self.bounds[0].y as f32 && top <= self.bounds[1].y as f32
     }
 
+    /// The corners of a triangle of `points`, if it can be in this band.
+    #[inline]
+    pub fn corners<'a>(&self, points: &'a [Point], [a, b, c]: [u32; 3]) -> Option<[&'a Point; 3]> {
+        let point = |at: u32| &points[at as usize];
+        let (a, b, c) = (point(a), point(b), point(c));
+        let top = a.spot.y.min(b.spot.y).min(c.spot.y);
+        (self.meets(top, a.spot.y.max(b.spot.y).max(c.spot.y))).then_some([a, b, c])
+    }
+
     /// Calls `shade` for each sample within `clip` whose centre is in the triangle. Two triangles
     /// that share an edge never share a sample.
     #[inline]

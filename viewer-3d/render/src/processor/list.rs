@@ -215,13 +215,10 @@ impl<'a> Batch<'a> {
     }
 
     fn fill(&self, band: &mut Band, colour: impl Fn(Vec4, Vec2) -> Vec4) {
-        for &[a, b, c] in &self.triangles {
-            let point = |at: u32| &self.points[at as usize];
-            let (a, b, c) = (point(a), point(b), point(c));
-            let top = a.spot.y.min(b.spot.y).min(c.spot.y);
-            if !band.meets(top, a.spot.y.max(b.spot.y).max(c.spot.y)) {
+        for &triangle in &self.triangles {
+            let Some([a, b, c]) = band.corners(&self.points, triangle) else {
                 continue;
-            }
+            };
             band.fill([a, b, c], band.bounds, |sample, tint, rest| {
                 // The slack lets the later of two sheets in one plane win, however they are rounded.
                 if rest.w * (1.0 + 2e-6) < sample.depth {

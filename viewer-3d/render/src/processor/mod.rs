@@ -73,13 +73,10 @@ impl Processor {
         let mut picture = Picture::filled(screen.size.x, screen.size.y, screen.background);
         in_bands(&mut picture, 1, |band| {
             for (points, indices, clip, (texture, is_smooth)) in &meshes {
-                for &[a, b, c] in indices.as_chunks().0 {
-                    let point = |at: u32| &points[at as usize];
-                    let (a, b, c) = (point(a), point(b), point(c));
-                    let top = a.spot.y.min(b.spot.y).min(c.spot.y);
-                    if !band.meets(top, a.spot.y.max(b.spot.y).max(c.spot.y)) {
+                for &triangle in indices.as_chunks().0 {
+                    let Some([a, b, c]) = band.corners(points, triangle) else {
                         continue;
-                    }
+                    };
                     // Most of the area is plain fills, which take one texel.
                     let plain = (a.values[1] == b.values[1] && a.values[1] == c.values[1])
                         .then(|| texture.sample(a.values[1].xy(), *is_smooth));

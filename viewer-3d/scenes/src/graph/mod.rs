@@ -9,6 +9,7 @@ use glam::{Vec2, Vec3};
 use pilothouse_analysis::graph::draw::Layers;
 use pilothouse_analysis::quantities::{count, counted};
 use pilothouse_expression::Value;
+use pilothouse_format::paths::base_name;
 use pilothouse_world::{SceneKind, Subject, View};
 
 use crate::diagram::{Body, Edge, Facts, Figure, Layout, Node, moved_to, shelves};
@@ -53,9 +54,7 @@ fn group_by_file(graph: &mut UserGraph) {
             let id = format!("{kind} {path}");
             let group = *groups.entry(id.clone()).or_insert(graph.nodes.len());
             if group == graph.nodes.len() {
-                let name = path
-                    .rsplit('/')
-                    .next()
+                let name = Some(base_name(path))
                     .filter(|it| !it.is_empty())
                     .unwrap_or("elsewhere")
                     .to_owned();

@@ -7,6 +7,7 @@ use glam::Vec3;
 use pilothouse_analysis::graph::Measurements;
 use pilothouse_analysis::graph::program::Program;
 use pilothouse_analysis::graph::regions::{EdgeKind, Node as Construct, NodeKind, RegionGraph};
+use pilothouse_format::paths::base_name;
 use pilothouse_world::{SceneKind, Subject, View};
 
 use crate::diagram::{Body, Edge, Facts, Figure, Layout, Node, moved_to};
@@ -84,7 +85,7 @@ impl Layout for Regions {
             town.node(0),
             (0.2 * plots[0].size.max_element()).clamp(2.0, 9.0),
         );
-        let file = own.file.rsplit('/').next().unwrap_or_default();
+        let file = base_name(&own.file);
         let mut figure = Figure {
             title: format!("{}, {file}:{}, of {}", own.name, own.line, whose(view)),
             angles: [0.14, 0.8],

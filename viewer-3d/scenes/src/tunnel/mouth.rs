@@ -6,7 +6,7 @@ use egui::Align2;
 use glam::Vec3;
 use pilothouse_analysis::quantities::percent;
 use pilothouse_expression::Value;
-use pilothouse_render::{Picture, Shape};
+use pilothouse_render::{Picture, Rgba, Shape};
 use pilothouse_world::Subject;
 
 use super::grid::{busiest, median_work, oddest};
@@ -15,6 +15,7 @@ use super::sketch::BARS;
 use super::wall::matches;
 use super::{Layer, is_killed};
 use crate::LegendEntry;
+use crate::mapping::Look;
 
 /// How far beyond the mouth the bars begin and end, and the labels of lines and of hosts stand.
 pub const BAR: [f32; 2] = [0.025, 0.2];
@@ -64,33 +65,7 @@ impl Shapes<'_> {
                 })
             });
         let busiest = busiest(shares, shown.iter().copied());
-        let in_a_row = self.layer.wall.slots_in_a_row;
-        let texels = looks.each.chunks(in_a_row).flat_map(|row| {
-            let look = row
-                .iter()
-                .max_by(|a, b| a.size.total_cmp(&b.size))
-                .unwrap_or(&row[0]);
-            let filled = (look.size * BAR_TEXELS as f32).round() as usize;
-            (0..BAR_TEXELS).map(move |at| {
-                if at < filled {
-                    look.colour
-                } else {
-                    theme.surface()
-                }
-            })
-        });
-        let rows = self.layer.wall.rows;
-        let picture = Picture {
-            width: BAR_TEXELS as u32,
-            height: rows as u32,
-            texels: texels.collect(),
-        };
-        let edges = |around| BAR.map(|distance| (tube.beyond(around, distance), [255; 4]));
-        self.sheet(
-            tube.mesh(&self.bands(rows * in_a_row), [0.0, 1.0], edges),
-            Arc::new(picture),
-            Some(BARS),
-        );
+        self.bars(&looks.each);
 
         let every = shown
             .len()
@@ -115,25 +90,7 @@ impl Shapes<'_> {
                 } else {
                     theme.text()
                 };
-                let edges = [0.0, 1.0].map(|edge| slots.around(at as f32 + edge));
-                let outline = [
-                    tube.at(0.0, edges[0]),
-                    tube.at(1.0, edges[0]),
-                    tube.beyond(edges[0], BAR[1]),
-                ];
-                self.sketch.path(&outline, colour, 1.5, None);
-                let outline = [
-                    tube.at(0.0, edges[1]),
-                    tube.at(1.0, edges[1]),
-                    tube.beyond(edges[1], BAR[1]),
-                ];
-                self.sketch.path(&outline, colour, 1.5, None);
-                self.sketch.path(
-                    &tube.arc(edges, |around| tube.beyond(around, BAR[1])),
-                    colour,
-                    1.5,
-                    None,
-                );
+                self.outline(at, colour);
             }
             if is_marked || at % every == 0 || slot.lines.len() > 1 {
                 let place = if self.is_flat() {
@@ -162,30 +119,16 @@ impl Shapes<'_> {
                 if busiest == Some(at) && tube.unrolled <= 0.5 {
                     // The bare name stands in where this has no room.
                     let mut long = label.clone();
+                    if long.text == line.rank.to_string() {
+                        long.text.insert_str(0, "rank ");
+                    }
                     long.text += &format!(" works {:.0}%", 100.0 * shares[shown[at]][0]);
                     (long.anchor, long.priority) = (outwards(place), priority + 1.0);
                     self.sketch.list.labels.push(long);
                 }
             }
-            if let Some(along) = self.along(line.end_s).filter(|_| is_killed(line)) {
-                let tag = self
-                    .sketch
-                    .tag(slot.subject.clone(), tube.at(along, around));
-                self.sketch.solid(
-                    Shape::Diamond,
-                    tube.at(along, around),
-                    0.14,
-                    theme.error(),
-                    tag,
-                );
-                self.sketch
-                    .label(
-                        tube.at(along, around),
-                        "  killed".into(),
-                        theme.text(),
-                        60.0,
-                    )
-                    .anchor = Align2::LEFT_BOTTOM;
+            if is_killed(line) {
+                self.death(&slot.subject, line.end_s, around);
             }
         }
         if let Some(at) = busiest.filter(|_| self.is_flat()) {
@@ -197,6 +140,65 @@ impl Shapes<'_> {
         self.drawing.legend.push(LegendEntry::Text(text));
         self.drawing.legend.extend(looks.legend);
         self.drawing.notes.extend(looks.notes);
+    }
+
+    fn bars(&mut self, looks: &[Look]) {
+        let (tube, theme) = (self.tube, self.stage.view.theme);
+        let in_a_row = self.layer.wall.slots_in_a_row;
+        let texels = looks.chunks(in_a_row).flat_map(|row| {
+            let look = row
+                .iter()
+                .max_by(|a, b| a.size.total_cmp(&b.size))
+                .unwrap_or(&row[0]);
+            let filled = (look.size * BAR_TEXELS as f32).round() as usize;
+            (0..BAR_TEXELS).map(move |at| {
+                if at < filled {
+                    look.colour
+                } else {
+                    theme.surface()
+                }
+            })
+        });
+        let rows = self.layer.wall.rows;
+        let picture = Picture {
+            width: BAR_TEXELS as u32,
+            height: rows as u32,
+            texels: texels.collect(),
+        };
+        let edges = |around| BAR.map(|distance| (tube.beyond(around, distance), [255; 4]));
+        self.sheet(
+            tube.mesh(&self.bands(rows * in_a_row), [0.0, 1.0], edges),
+            Arc::new(picture),
+            Some(BARS),
+        );
+    }
+
+    /// Draws around a slot's strip and its bar.
+    fn outline(&mut self, slot: usize, colour: Rgba) {
+        let (slots, tube) = (&self.layer.slots, self.tube);
+        let edges = [0.0, 1.0].map(|edge| slots.around(slot as f32 + edge));
+        for edge in edges {
+            let side = [
+                tube.at(0.0, edge),
+                tube.at(1.0, edge),
+                tube.beyond(edge, BAR[1]),
+            ];
+            self.sketch.path(&side, colour, 1.5, None);
+        }
+        let end = tube.arc(edges, |around| tube.beyond(around, BAR[1]));
+        self.sketch.path(&end, colour, 1.5, None);
+    }
+
+    /// Marks where a process was killed, if that moment is shown.
+    fn death(&mut self, subject: &Subject, time_s: f64, around: f32) {
+        let Some(along) = self.along(time_s) else {
+            return;
+        };
+        let (place, theme) = (self.tube.at(along, around), self.stage.view.theme);
+        let tag = self.sketch.tag(subject.clone(), place);
+        (self.sketch).solid(Shape::Diamond, place, 0.14, theme.error(), tag);
+        let label = (self.sketch).label(place, "  killed".into(), theme.text(), 60.0);
+        label.anchor = Align2::LEFT_BOTTOM;
     }
 
     pub fn hosts(&mut self) {

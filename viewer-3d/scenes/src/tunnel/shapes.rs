@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use egui::Align2;
 use glam::{Vec2, Vec3};
+use pilothouse_analysis::quantities::round_step;
 use pilothouse_render::{Corner, Mesh, Picture, Rgba, Sheet, Tag};
 use pilothouse_world::Subject;
 use pilothouse_world::palette::{faded, mix};
@@ -131,12 +132,7 @@ impl Shapes<'_> {
             } else {
                 7.0
             };
-        let power_s = 10_f64.powf(rough_s.log10().floor());
-        let step_s = [1.0, 2.0, 5.0, 10.0]
-            .map(|it| it * power_s)
-            .into_iter()
-            .find(|&it| it >= rough_s)
-            .unwrap_or(rough_s);
+        let step_s = round_step(rough_s);
         let (first, edge) = (
             (from_s / step_s).ceil(),
             1.0235 - 0.012 * self.tube.unrolled,

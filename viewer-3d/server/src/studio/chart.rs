@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use egui::{
-    CentralPanel, Context, Event, Frame, FullOutput, Pos2, RawInput, Rect, ViewportId, vec2,
-};
+use egui::{CentralPanel, Context, Event, Frame};
 use glam::UVec2;
 use pilothouse_panels::Panels;
-use pilothouse_render::{Picture, Renderer, Screen};
+use pilothouse_render::{Frames, Picture, Renderer, Rgba};
 use pilothouse_world::{Source, View, World};
 
 /// While durations are being counted, it looks for them this often.
@@ -19,8 +17,8 @@ pub struct Chart {
     renderer: Renderer,
     /// Counts this person's histogram, since a source keeps only one.
     counter: Source,
-    frame: FullOutput,
-    screen: Screen,
+    frames: Frames,
+    background: Rgba,
 }
 
 fn counter_for(world: &World) -> Source {
@@ -39,12 +37,8 @@ impl Chart {
             panels: Panels::default(),
             renderer: Renderer::on_processor(),
             counter: counter_for(world),
-            frame: FullOutput::default(),
-            screen: Screen {
-                size: UVec2::ONE,
-                scale: 1.0,
-                background: [0; 4],
-            },
+            frames: Frames::default(),
+            background: [0; 4],
         }
     }
 
@@ -53,8 +47,8 @@ impl Chart {
         &mut self,
         (source, styled): (&Source, &Context),
         view: &mut View,
-        (size, scale): (UVec2, f32),
-        (events, now_s): (Vec<Event>, f64),
+        raster: (UVec2, f32),
+        input: (Vec<Event>, f64),
     ) -> Duration {
         let mut world = source.world();
         if self.counter.world().is_live != world.is_live {
@@ -71,51 +65,23 @@ impl Chart {
 
         self.context.set_theme(styled.theme());
         self.context.set_global_style(styled.global_style());
-        let points = vec2(size.x as f32, size.y as f32) / scale;
-        let mut input = RawInput {
-            screen_rect: Some(Rect::from_min_size(Pos2::ZERO, points)),
-            time: Some(now_s),
-            events,
-            ..RawInput::default()
-        };
-        input
-            .viewports
-            .entry(ViewportId::ROOT)
-            .or_default()
-            .native_pixels_per_point = Some(scale);
-        let mut frame = self.context.run_ui(input, |ui| {
+        let wait = self.frames.step(&self.context, raster, input, |ui| {
             let panel = CentralPanel::default().frame(Frame::new().inner_margin(10));
             panel.show(ui, |ui| self.panels.show_charts(ui, &world, view, counter));
         });
-        // Textures must get to the renderer also from frames that are not composed.
-        let newer = std::mem::replace(
-            &mut frame.textures_delta,
-            std::mem::take(&mut self.frame.textures_delta),
-        );
-        frame.textures_delta.append(newer);
-        let waits = frame.viewport_output.values().map(|it| it.repaint_delay);
         let is_awaited = world.is_counting || counter.world().version != counted.version;
-        let wait = waits.chain(is_awaited.then_some(LOOK_EVERY)).min();
-        self.screen = Screen {
-            size,
-            scale: frame.pixels_per_point,
-            background: view.theme.surface(),
-        };
-        self.frame = frame;
-        wait.unwrap_or(Duration::MAX)
+        self.background = view.theme.surface();
+        if is_awaited {
+            wait.min(LOOK_EVERY)
+        } else {
+            wait
+        }
     }
 
     /// Of the last frame.
     pub fn picture(&mut self) -> Option<Picture> {
-        self.renderer
-            .compose(&self.context, &mut self.frame, self.screen)
+        self.frames
+            .picture(&self.context, &mut self.renderer, self.background)
             .ok()
-    }
-}
-
-impl Drop for Chart {
-    /// egui insists on being told that textures are dropped on purpose.
-    fn drop(&mut self) {
-        self.frame.textures_delta.clear();
     }
 }
