@@ -135,8 +135,18 @@ impl Sandbox {
 
     /// `report RUN --json`.
     pub fn report(&self, run: &str) -> Report {
-        Report(serde_json::from_str(&self.ok(&format!("report {run} --json"))).expect("JSON"))
+        Report(json(self, &format!("report {run}")))
     }
+}
+
+/// What `pilothouse ARGUMENTS --json` prints.
+pub fn json(here: &Sandbox, arguments: &str) -> Value {
+    serde_json::from_str(&here.ok(&format!("{arguments} --json"))).expect("JSON")
+}
+
+pub fn number(value: &Value) -> f64 {
+    let number = value.as_f64();
+    number.unwrap_or_else(|| panic!("{value} is no number"))
 }
 
 pub struct Report(pub Value);

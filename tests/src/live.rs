@@ -103,3 +103,17 @@ pub fn python_with(packages: &[&str]) -> PathBuf {
     }
     folder.join("bin/python")
 }
+
+/// Builds `steady.c`, and starts it with these options of `run` and that many calls a step.
+pub fn steady(options: &str, calls: u32) -> (Sandbox, LiveRun) {
+    let sandbox = Sandbox::default();
+    sandbox.copy_program("live/steady.c");
+    sandbox.ok("cc --select all gcc -O1 steady.c -o steady");
+    let run = LiveRun::start(
+        &sandbox,
+        &format!("{options} -- ./steady {calls}"),
+        "gain",
+        1,
+    );
+    (sandbox, run)
+}

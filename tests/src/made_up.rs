@@ -11,6 +11,8 @@ use pilothouse_format::key::RegionKey;
 use pilothouse_format::records::*;
 use pilothouse_format::unit::{Probe, Procedure, SourceFile, Span, Unit};
 
+use crate::Sandbox;
+
 const EVENTS_IN_A_BLOCK: usize = 8192;
 /// The kinds of facts that are written.
 const FACTS: [&str; 7] = [
@@ -500,4 +502,11 @@ impl Ring {
         (0..self.ranks).for_each(|rank| run.exit(rank, now[rank]));
         run.finish()
     }
+}
+
+/// A sandbox whose `run` is a ring of four ranks.
+pub fn ring() -> Sandbox {
+    let sandbox = Sandbox::default();
+    Ring::of_size(4, 1000).write(&sandbox.path("run"));
+    sandbox
 }

@@ -10,22 +10,9 @@ use pilothouse_format::records::Record;
 use pilothouse_format::run::{read_events, read_records};
 use pilothouse_sensors::live::{Client, Feed, Item, KeyFile, Subscription};
 use pilothouse_tests::cluster::eventually;
-use pilothouse_tests::live::{LiveRun, manager, python_with};
+use pilothouse_tests::live::{manager, python_with, steady};
 use pilothouse_tests::{Sandbox, output, root, succeed};
 use serde_json::Value;
-
-fn steady(options: &str, calls: u32) -> (Sandbox, LiveRun) {
-    let sandbox = Sandbox::default();
-    sandbox.copy_program("live/steady.c");
-    sandbox.ok("cc --select all gcc -O1 steady.c -o steady");
-    let run = LiveRun::start(
-        &sandbox,
-        &format!("{options} -- ./steady {calls}"),
-        "gain",
-        1,
-    );
-    (sandbox, run)
-}
 
 /// `pilothouse` for somebody who sees neither the owner's sessions nor the owner's keys.
 fn as_guest(sandbox: &Sandbox, arguments: &str) -> Command {

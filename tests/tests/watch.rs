@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 use pilothouse_tests::builds::stderr;
 use pilothouse_tests::cluster::{Cluster, eventually};
-use pilothouse_tests::live::LiveRun;
+use pilothouse_tests::live::{LiveRun, steady};
 use pilothouse_tests::mpi::Mpi;
 use pilothouse_tests::terminal::Terminal;
 use pilothouse_tests::{Sandbox, output, succeed};
@@ -18,14 +18,6 @@ fn relax() -> Sandbox {
     sandbox.copy_program("watch/relax.c");
     sandbox.ok("cc --select all mpicc.openmpi -O1 relax.c -o relax");
     sandbox
-}
-
-fn steady() -> (Sandbox, LiveRun) {
-    let sandbox = Sandbox::default();
-    sandbox.copy_program("live/steady.c");
-    sandbox.ok("cc --select all gcc -O1 steady.c -o steady");
-    let run = LiveRun::start(&sandbox, "-- ./steady", "gain", 1);
-    (sandbox, run)
 }
 
 /// Lets the program go on if a test fails while it is paused, since it would never end.
@@ -148,7 +140,7 @@ fn the_windows_of_a_finished_run_add_up_to_its_report() {
 
 #[test]
 fn lines_start_at_the_present_and_end_with_the_run() {
-    let (sandbox, run) = steady();
+    let (sandbox, run) = steady("", 1);
     sandbox.ok("steer run window=0.05");
     let first = windows(&sandbox.ok("watch run --json --count 3"));
     let later = windows(&sandbox.ok(&format!("watch {} --json --count 4", run.connection)));
@@ -308,7 +300,7 @@ fn the_view_shows_a_job_and_steers_it() {
 
 #[test]
 fn the_terminal_is_given_back_on_every_way_out() {
-    let (sandbox, run) = steady();
+    let (sandbox, run) = steady("", 1);
     sandbox.write(
         "watcher",
         "#!/bin/sh\necho $$ >pid\nexec \"$P\" watch run\n",

@@ -4,18 +4,11 @@ mod exact;
 mod live;
 mod planted;
 
-use pilothouse_tests::{Sandbox, root};
+use pilothouse_tests::{Sandbox, json, number, root};
 use serde_json::Value;
 
 fn analyze(sandbox: &Sandbox, arguments: &str) -> Value {
-    let text = sandbox.ok(&format!("analyze {arguments} --json"));
-    serde_json::from_str(&text).expect("JSON")
-}
-
-fn number(value: &Value) -> f64 {
-    value
-        .as_f64()
-        .unwrap_or_else(|| panic!("{value} is no number"))
+    json(sandbox, &format!("analyze {arguments}"))
 }
 
 fn list(value: &Value) -> &[Value] {

@@ -4,12 +4,8 @@ mod commands;
 mod diagram;
 mod live;
 
-use pilothouse_tests::Sandbox;
+use pilothouse_tests::json;
 use serde_json::Value;
-
-fn json(here: &Sandbox, arguments: &str) -> Value {
-    serde_json::from_str(&here.ok(&format!("{arguments} --json"))).unwrap()
-}
 
 fn is_near(found: &Value, expected: f64) -> bool {
     (found.as_f64()).is_some_and(|found| (found - expected).abs() <= 1e-3 * expected)

@@ -5,20 +5,9 @@ mod edits;
 mod pictures;
 mod window;
 
-use pilothouse_tests::made_up::Ring;
-use pilothouse_tests::{Sandbox, output};
+use pilothouse_tests::made_up::ring;
+use pilothouse_tests::{Sandbox, json, output};
 use serde_json::Value;
-
-/// Its run is called `run`.
-fn ring() -> Sandbox {
-    let sandbox = Sandbox::default();
-    Ring::of_size(4, 1000).write(&sandbox.path("run"));
-    sandbox
-}
-
-fn json(sandbox: &Sandbox, arguments: &str) -> Value {
-    serde_json::from_str(&sandbox.ok(&format!("{arguments} --json"))).unwrap()
-}
 
 fn notes(sandbox: &Sandbox, run: &str) -> Vec<Value> {
     serde_json::from_value(json(sandbox, &format!("notes {run}"))["notes"].take()).unwrap()

@@ -4,12 +4,8 @@
 mod commands;
 mod real;
 
-use pilothouse_tests::Sandbox;
+use pilothouse_tests::json;
 use serde_json::Value;
-
-fn json(here: &Sandbox, arguments: &str) -> Value {
-    serde_json::from_str(&here.ok(&format!("{arguments} --json"))).unwrap()
-}
 
 fn region<'a>(prediction: &'a Value, name: &str) -> &'a Value {
     let mut regions = prediction["regions"].as_array().unwrap().iter();

@@ -1,16 +1,10 @@
 use std::fs;
 
-use pilothouse_tests::made_up::Ring;
+use pilothouse_tests::made_up::ring;
 use pilothouse_tests::{Sandbox, output};
 use serde_json::Value;
 
 const DARK: [u8; 3] = [0x0e, 0x12, 0x19];
-
-fn ring() -> Sandbox {
-    let sandbox = Sandbox::default();
-    Ring::of_size(4, 1000).write(&sandbox.path("run"));
-    sandbox
-}
 
 fn picked(sandbox: &Sandbox, arguments: &str) -> Vec<Value> {
     let printed = sandbox.ok(&format!("view run {arguments}"));

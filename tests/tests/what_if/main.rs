@@ -3,17 +3,11 @@
 mod commands;
 mod real;
 
-use pilothouse_tests::Sandbox;
+use pilothouse_tests::{Sandbox, json, number};
 use serde_json::Value;
 
 fn what_if(here: &Sandbox, arguments: &str) -> Value {
-    serde_json::from_str(&here.ok(&format!("what-if {arguments} --json"))).unwrap()
-}
-
-fn number(value: &Value) -> f64 {
-    value
-        .as_f64()
-        .unwrap_or_else(|| panic!("{value} is no number"))
+    json(here, &format!("what-if {arguments}"))
 }
 
 /// The recorded and the simulated length of the program.
