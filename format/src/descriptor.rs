@@ -1,6 +1,8 @@
 //! Descriptors say what a kind of record holds and how it is stored, so that a reader can decode
 //! kinds and fields that it has never seen.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Vector, WIPOffset};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -166,6 +168,31 @@ fn serialize(descriptors: &[Descriptor]) -> Vec<u8> {
     builder.finish_minimal(root);
     builder.finished_data().to_vec()
 }
+
+/// Each stream starts with the same descriptors, which can take longer to decode than all its records.
+/// So those of the last few frames are remembered, by the payload as it is `stored`.
+pub(crate) fn decode_shared(header: &Header, stored: &[u8]) -> Result<Shared, Fault> {
+    const MOST_REMEMBERED: usize = 16;
+    static KNOWN: Mutex<Vec<(bool, Vec<u8>, Shared)>> = Mutex::new(Vec::new());
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_it = |it: &(bool, Vec<u8>, _)| it.0 == header.compressed && it.1 == stored;
+    let latest = match known.iter().position(is_it) {
+        Some(at) => known.remove(at),
+        None => {
+            let decoded = decode(&header.expand(stored)?)?.into_iter();
+            (
+                header.compressed,
+                stored.to_vec(),
+                decoded.map(Arc::new).collect(),
+            )
+        }
+    };
+    known.insert(0, latest);
+    known.truncate(MOST_REMEMBERED);
+    Ok(known[0].2.clone())
+}
+
+type Shared = Vec<Arc<Descriptor>>;
 
 /// The descriptors in the payload of a frame.
 pub fn decode(payload: &[u8]) -> Result<Vec<Descriptor>, Fault> {

@@ -2,9 +2,11 @@
 //! sequences of frames.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::io::Read;
 
 use xxhash_rust::xxh3::xxh3_64;
+use zstd::bulk::{Compressor, Decompressor};
 
 use crate::damage::Fault;
 use crate::records::Ticks;
@@ -16,6 +18,20 @@ pub const HEADER_BYTES: usize = 56;
 /// The most that a payload may hold, before or after compression.
 pub const MAX_PAYLOAD_BYTES: usize = 1 << 30;
 pub const MAX_ROWS: usize = 1 << 20;
+
+/// A shorter payload has little to gain, beside its header and the copy of that in the index.
+const SHORTEST_COMPRESSED: usize = 256;
+/// Building a Huffman table for fewer bytes takes more time than the space is worth.
+pub(crate) const SHORTEST_HUFFMAN_CODED: usize = 1024;
+/// A payload that claims to be longer gets its memory only as it turns out to need it.
+const LONGEST_EXPANDED_AT_ONCE: usize = 1 << 20;
+
+thread_local! {
+    // A new context asks the processor what it can do, which under a hypervisor takes longer than
+    // coding a small frame.
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
 
 /// Names the descriptor of a frame's payload. Equal ids mean equal descriptors, in any stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -118,6 +134,11 @@ impl Header {
         if !self.compressed {
             return Ok(Cow::Borrowed(stored));
         }
+        let stated = Decompressor::upper_bound(stored);
+        if let Some(bytes) = stated.filter(|&bytes| bytes <= LONGEST_EXPANDED_AT_ONCE) {
+            let payload = DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(stored, bytes));
+            return payload.map(Cow::Owned).map_err(|_| Fault::Malformed);
+        }
         let mut payload = Vec::new();
         zstd::stream::read::Decoder::with_buffer(stored)
             .and_then(|zstd| {
@@ -139,8 +160,14 @@ pub fn seal(frame: &mut Vec<u8>, mut header: Header) {
 
 /// A frame around `payload`, compressed if that makes it shorter.
 pub fn wrap(mut header: Header, payload: &[u8]) -> Vec<u8> {
-    let packed = (payload.len() > 128)
-        .then(|| zstd::bulk::compress(payload, 1).ok())
+    let compress = |zstd: &mut Compressor| {
+        // A level below 0 only looks for repeats.
+        let is_short = payload.len() < SHORTEST_HUFFMAN_CODED;
+        zstd.set_compression_level(if is_short { -1 } else { 1 })?;
+        zstd.compress(payload)
+    };
+    let packed = (payload.len() >= SHORTEST_COMPRESSED)
+        .then(|| COMPRESSOR.with_borrow_mut(compress).ok())
         .flatten()
         .filter(|packed| packed.len() < payload.len());
     header.compressed = packed.is_some();

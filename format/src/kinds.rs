@@ -130,25 +130,26 @@ macro_rules! kinds {
             }
         }
 
-        /// The records in `rows`; none if this version does not know their kind. Fields are matched
+        /// What makes a record of each row of this kind, if this version knows it. Fields are matched
         /// by name: unknown ones are ignored, and missing ones get their default.
-        pub(crate) fn from_rows(descriptor: &Descriptor, rows: Vec<Vec<Value>>) -> Vec<Record> {
+        pub(crate) fn from_row(descriptor: &Descriptor) -> Box<FromRow> {
             match descriptor.name.as_str() {
                 $($name => {
                     $(let $member = descriptor.position(stringify!($member));)*
-                    let record = |mut row: Vec<Value>| {
-                        Record::$variant($variant { $($member: take(&mut row, $member)),* })
-                    };
-                    rows.into_iter().map(record).collect()
+                    Box::new(move |row| {
+                        Some(Record::$variant($variant { $($member: take(row, $member)),* }))
+                    })
                 })*
                 name if name.starts_with(FACT) => {
-                    rows.iter().filter_map(|row| facts::from_row(row).map(Record::Fact)).collect()
+                    Box::new(|row| facts::from_row(row).map(Record::Fact))
                 }
-                _ => Vec::new(),
+                _ => Box::new(|_| None),
             }
         }
     };
 }
+
+type FromRow = dyn Fn(&mut [Value]) -> Option<Record>;
 
 fn take<T: Cell>(row: &mut [Value], position: Option<usize>) -> T {
     position.map_or_else(T::default, |at| {

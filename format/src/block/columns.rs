@@ -5,7 +5,8 @@ use super::{Cursor, put_sized, put_varint};
 use crate::damage::Fault;
 use crate::descriptor::{Coding, Descriptor, Field, Shape, Type, Value};
 use crate::frame::{self, Header, TimeRange};
-use crate::records::Ticks;
+use crate::kinds;
+use crate::records::{Record, Ticks};
 
 /// The frame of `rows`, each of which has a value for every field. All fields are coded `Plain`.
 pub fn encode(descriptor: &Descriptor, rows: &[Vec<Value>]) -> Vec<u8> {
@@ -65,6 +66,13 @@ pub(crate) struct Decoder {
     unpacker: Unpacker,
 }
 
+/// Where a field's values come from, row after row.
+enum Source<'a> {
+    Numbers(std::vec::IntoIter<u64>),
+    Cells(Cursor<'a>),
+    Same(Value),
+}
+
 impl Decoder {
     /// Every row, with a value for each field.
     pub fn rows(
@@ -73,6 +81,33 @@ impl Decoder {
         rows: usize,
         payload: &[u8],
     ) -> Result<Vec<Vec<Value>>, Fault> {
+        let mut table = Vec::new();
+        self.each_row(descriptor, rows, payload, |row| {
+            table.push(std::mem::take(row));
+        })?;
+        Ok(table)
+    }
+
+    /// The record of every row; none if this version does not know their kind.
+    pub fn records(
+        &mut self,
+        descriptor: &Descriptor,
+        rows: usize,
+        payload: &[u8],
+    ) -> Result<Vec<Record>, Fault> {
+        let mut records = Vec::with_capacity(rows.min(payload.len()));
+        let record = kinds::from_row(descriptor);
+        self.each_row(descriptor, rows, payload, |row| records.extend(record(row)))?;
+        Ok(records)
+    }
+
+    fn each_row(
+        &mut self,
+        descriptor: &Descriptor,
+        rows: usize,
+        payload: &[u8],
+        mut each: impl FnMut(&mut Vec<Value>),
+    ) -> Result<(), Fault> {
         let fields = &descriptor.fields;
         let numeric: Vec<_> = fields.iter().filter(|field| is_number(field)).collect();
         let names: Vec<_> = numeric.iter().map(|field| field.name.as_str()).collect();
@@ -80,28 +115,32 @@ impl Decoder {
         self.numbers(descriptor, rows, payload, &names, &mut numbers)?;
         let mut numbers = numbers.into_iter();
 
-        let mut table: Vec<_> = (0..rows)
-            .map(|_| Vec::with_capacity(fields.len()))
-            .collect();
-        let mut input = Cursor(payload);
+        let (mut input, mut sources) = (Cursor(payload), Vec::with_capacity(fields.len()));
         for field in fields {
             let mut column = Cursor(input.sized()?);
-            if is_number(field) {
-                for (row, number) in table.iter_mut().zip(numbers.next().unwrap_or_default()) {
-                    row.push(from_number(field.value_type, number));
+            sources.push(match field.coding {
+                _ if is_number(field) => {
+                    Source::Numbers(numbers.next().unwrap_or_default().into_iter())
                 }
-            } else if field.coding == Coding::Constant && is_known(field) {
-                let cell = read_cell(&mut column, field)?;
-                table.iter_mut().for_each(|row| row.push(cell.clone()));
-            } else if field.coding == Coding::Plain && is_known(field) {
-                for row in &mut table {
-                    row.push(read_cell(&mut column, field)?);
-                }
-            } else {
-                table.iter_mut().for_each(|row| row.push(Value::Absent));
-            }
+                Coding::Constant if is_known(field) => Source::Same(read_cell(&mut column, field)?),
+                Coding::Plain if is_known(field) => Source::Cells(column),
+                _ => Source::Same(Value::Absent),
+            });
         }
-        Ok(table)
+        let mut row = Vec::new();
+        for _ in 0..rows {
+            row.clear();
+            row.reserve_exact(fields.len());
+            for (field, source) in fields.iter().zip(&mut sources) {
+                row.push(match source {
+                    Source::Numbers(it) => from_number(field.value_type, it.next().unwrap_or(0)),
+                    Source::Cells(column) => read_cell(column, field)?,
+                    Source::Same(cell) => cell.clone(),
+                });
+            }
+            each(&mut row);
+        }
+        Ok(())
     }
 
     /// Decodes the whole-number fields `names` into `columns`, without the cost of a [`Value`].
@@ -115,18 +154,15 @@ impl Decoder {
     ) -> Result<(), Fault> {
         let fields = &descriptor.fields;
         let mut input = Cursor(payload);
-        let stored = fields
-            .iter()
-            .map(|_| input.sized())
-            .collect::<Result<Vec<_>, _>>()?;
         let wanted = |field: &Field| names.iter().position(|name| *name == field.name);
         let mut found = 0;
         for (index, field) in fields.iter().enumerate() {
+            let stored = input.sized()?;
             let own = wanted(field).filter(|_| is_number(field) && field.coding != Coding::LowBit);
             let Some(own) = own else { continue };
             let mut column = std::mem::take(&mut columns[own]);
             column.resize(rows, 0);
-            self.unpack(field.coding, stored[index], &mut column)?;
+            self.unpack(field.coding, stored, &mut column)?;
             found += 1;
             if let Some(rider) = fields
                 .get(index + 1)

@@ -1,5 +1,7 @@
 //! Blocks of facts. Each kind of fact has a descriptor of its own, with a column for each value.
 
+use std::sync::Arc;
+
 use super::packed::{LONG_STEP, Packer};
 use super::{put_sized, put_varint};
 use crate::descriptor::{Coding, Descriptor, Field, INSTANT, Layout, Type, Value};
@@ -32,7 +34,7 @@ fn descriptor(kind: &FactKind) -> Descriptor {
 }
 
 /// A `Delta` column in the making.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Steps {
     first: u64,
     last: u64,
@@ -64,10 +66,11 @@ impl Steps {
     }
 }
 
-/// Facts of one kind and one thread, coded as they come.
+/// Facts of one kind and one thread, coded as they come. A clone costs far less than a new one.
+#[derive(Clone)]
 pub struct FactBlock {
     kind: FactKindId,
-    descriptor: Descriptor,
+    descriptor: Arc<Descriptor>,
     sequences: Steps,
     times: Steps,
     range: Option<TimeRange>,
@@ -83,7 +86,7 @@ impl FactBlock {
             .map(|(at, (_, value_type))| u32::from(value_type != ValueType::Integer) << at);
         Self {
             kind: kind.id,
-            descriptor: descriptor(kind),
+            descriptor: Arc::new(descriptor(kind)),
             sequences: Steps::default(),
             times: Steps::default(),
             range: None,
@@ -140,7 +143,8 @@ impl FactBlock {
             times: self.range.take(),
             ..Header::default()
         };
-        let mut payload = Vec::new();
+        let plain_bytes: usize = self.plain.iter().map(|column| 4 + column.len()).sum();
+        let mut payload = Vec::with_capacity(64 + 8 * self.rows() + plain_bytes);
         put_sized(&mut payload, |out| out.extend(self.kind.0.to_le_bytes()));
         put_sized(&mut payload, |out| put_varint(out, thread.0));
         self.sequences.drain_into(&mut payload, packer);

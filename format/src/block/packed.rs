@@ -6,15 +6,13 @@ use zstd::zstd_safe::{CParameter, ParamSwitch, Strategy};
 
 use super::{Cursor, put_sized, put_varint};
 use crate::damage::Fault;
+use crate::frame::SHORTEST_HUFFMAN_CODED;
 
 /// In a `Delta` column, the byte that stands for a step of this size or more.
 pub const LONG_STEP: u8 = 255;
 
 /// The entries in the table of a `Successor` column.
 pub const SUCCESSORS: usize = 4096;
-
-/// Building a Huffman table for fewer bytes takes more time than the space is worth.
-const SHORTEST_COMPRESSED_CHUNK: usize = 1024;
 
 /// Writes chunks and planes.
 pub struct Packer {
@@ -68,7 +66,7 @@ impl Packer {
         };
         self.compressed.clear();
         self.compressed.reserve(bytes.len());
-        let shorter = bytes.len() >= SHORTEST_COMPRESSED_CHUNK
+        let shorter = bytes.len() >= SHORTEST_HUFFMAN_CODED
             && zstd.as_mut().is_some_and(|zstd| {
                 let written = zstd.compress_to_buffer(bytes, &mut self.compressed);
                 written.is_ok_and(|written| written < bytes.len())

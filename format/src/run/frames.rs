@@ -65,11 +65,10 @@ impl FrameDecoder {
             let events = (self.events).decode(&mut self.columns, descriptor, rows, &payload);
             return events.map(|(thread, events)| Decoded::Events(thread, events));
         }
-        let rows = match descriptor.layout {
-            Layout::Columns => self.columns.rows(descriptor, rows, &payload)?,
+        Ok(Decoded::Records(match descriptor.layout {
+            Layout::Columns => self.columns.records(descriptor, rows, &payload)?,
             _ => Vec::new(),
-        };
-        Ok(Decoded::Records(kinds::from_rows(descriptor, rows)))
+        }))
     }
 
     /// The rows of a frame in the `Columns` layout, by its descriptor alone.

@@ -12,7 +12,7 @@ use crate::block::events::EventDecoder;
 use crate::block::table;
 use crate::damage::{Content, Damage, Fault};
 use crate::descriptor::{self, Descriptor, Layout, Type, Value};
-use crate::frame::{Header, KindId, TimeRange};
+use crate::frame::{HEADER_BYTES, Header, KindId, TimeRange};
 use crate::records::{Event, Record, ThreadId};
 use crate::{kinds, section};
 
@@ -47,6 +47,8 @@ pub struct Block {
 }
 
 impl Block {
+    pub const NOTE_BYTES: usize = 16 + HEADER_BYTES;
+
     pub fn kind(&self) -> &str {
         &self.descriptor.name
     }
@@ -62,6 +64,27 @@ impl Block {
     /// `None` for a kind that has no instant.
     pub fn times(&self) -> Option<TimeRange> {
         self.header.times
+    }
+
+    /// All of it but its descriptor, for those who have too many blocks to hold.
+    pub fn to_note(&self) -> [u8; Self::NOTE_BYTES] {
+        let mut note = [0; Self::NOTE_BYTES];
+        note[..8].copy_from_slice(&(self.stream as u64).to_le_bytes());
+        note[8..16].copy_from_slice(&self.offset.to_le_bytes());
+        note[16..].copy_from_slice(&self.header.to_bytes());
+        note
+    }
+
+    /// The block of this note, if it is one with that descriptor.
+    pub fn from_note(note: &[u8; Self::NOTE_BYTES], descriptor: &Arc<Descriptor>) -> Option<Self> {
+        let (words, _) = note.as_chunks();
+        let header = Header::parse(&note[16..]).ok()?;
+        (header.kind == descriptor.id).then(|| Self {
+            descriptor: descriptor.clone(),
+            stream: u64::from_le_bytes(words[0]) as usize,
+            offset: u64::from_le_bytes(words[1]),
+            header,
+        })
     }
 }
 
@@ -231,8 +254,8 @@ impl RunReader {
 
     fn learn_descriptors(&mut self, offset: u64, header: &Header) -> Result<(), Fault> {
         self.load(offset, header)?;
-        for descriptor in descriptor::decode(&header.expand(&self.payload)?)? {
-            self.descriptors.insert(descriptor.id, Arc::new(descriptor));
+        for descriptor in descriptor::decode_shared(header, &self.payload)? {
+            self.descriptors.insert(descriptor.id, descriptor);
         }
         Ok(())
     }
@@ -311,8 +334,13 @@ impl RunReader {
                 .and_then(|bytes| section::decode(&bytes));
             let unit = unit.map_err(|fault| self.damaged(block.offset, block.header, fault))?;
             Ok(vec![Record::Unit(unit)])
+        } else if block.descriptor.layout == Layout::Columns {
+            self.verify(block)?;
+            let records = (block.header.expand(&self.payload))
+                .and_then(|bytes| (self.decoder).records(&block.descriptor, block.rows(), &bytes));
+            records.map_err(|fault| self.damaged(block.offset, block.header, fault))
         } else {
-            Ok(kinds::from_rows(&block.descriptor, self.rows(block)?))
+            self.rows(block).map(|_| Vec::new())
         }
     }
 

@@ -12,6 +12,9 @@ use crate::damage::Fault;
 use crate::frame::{self, HEADER_BYTES, Header};
 
 const SCAN_BYTES: usize = 1 << 18;
+/// A run of many threads has many small frames, each too little for a system call of its own.
+const READ_AHEAD_BYTES: usize = 8 << 10;
+const SMALL_FRAME_BYTES: usize = READ_AHEAD_BYTES / 8;
 
 /// A stream as it was when the run was opened. What its writer adds later is not read.
 #[derive(Clone)]
@@ -65,6 +68,8 @@ pub struct StreamReader {
     /// Copies of frames that were just found damaged, which come next, and the one given last.
     spares: VecDeque<Spare>,
     spare: Option<Spare>,
+    /// Bytes that were read along with a small frame, and their offset.
+    ahead: (Vec<u8>, u64),
 }
 
 impl StreamReader {
@@ -81,6 +86,7 @@ impl StreamReader {
             suspect: None,
             spares: VecDeque::new(),
             spare: None,
+            ahead: (Vec::new(), 0),
         })
     }
 
@@ -171,6 +177,10 @@ impl StreamReader {
             payload.clone_from(&spare.payload);
             return Ok(());
         }
+        if let Some(stored) = self.small_payload(offset, header) {
+            stored.clone_into(payload);
+            return Ok(());
+        }
         payload.resize(header.frame_bytes() as usize - HEADER_BYTES, 0);
         let read = self
             .file
@@ -184,6 +194,21 @@ impl StreamReader {
             })?;
         payload.truncate(length);
         Ok(())
+    }
+
+    /// `None` if the frame is not small, or if anything is amiss.
+    fn small_payload(&mut self, offset: u64, header: &Header) -> Option<&[u8]> {
+        let length = Some(header.frame_bytes()).filter(|&it| it <= SMALL_FRAME_BYTES as u64)?;
+        let (bytes, start) = &mut self.ahead;
+        if offset < *start || offset + length > *start + bytes.len() as u64 {
+            // A thread's blocks lie together, but are not read in their order.
+            *start = offset.saturating_sub(SMALL_FRAME_BYTES as u64);
+            bytes.resize(READ_AHEAD_BYTES, 0);
+            let read = self.file.read_at(bytes, *start).unwrap_or(0);
+            bytes.truncate(read);
+        }
+        let body = bytes.get((offset - *start) as usize + HEADER_BYTES..)?;
+        header.verify(body).ok()
     }
 }
 

@@ -24,6 +24,8 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
 pub struct RunWriter {
     stream: StreamWriter,
     pending: Pending,
+    /// For [`events`](Self::events), which is spared the cost of a new one.
+    spare_block: Option<EventBlock>,
     encoder: Encoder,
     packer: Packer,
     frame: Vec<u8>,
@@ -41,6 +43,7 @@ impl RunWriter {
         Ok(Self {
             stream: StreamWriter::create(run_directory)?,
             pending: Pending::default(),
+            spare_block: None,
             encoder: Encoder::default(),
             packer: Packer::default(),
             frame: Vec::new(),
@@ -79,12 +82,13 @@ impl RunWriter {
     /// Writes events of one thread, whose times do not decrease, after the definitions that wait.
     /// The next flush returns any error.
     pub fn events(&mut self, thread: ThreadId, events: &[Event]) {
-        let mut block = EventBlock::default();
+        let mut block = self.spare_block.take().unwrap_or_default();
         for events in events.chunks(EventBlock::CAPACITY) {
             block.restart(Ticks(0));
             events.iter().for_each(|&event| block.push(event));
             self.event_block(thread, &block);
         }
+        self.spare_block = Some(block);
     }
 
     /// The same, for events that have been coded already.

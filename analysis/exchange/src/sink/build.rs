@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use pilothouse_format::RunWriter;
+use pilothouse_format::block::FactBlock;
 use pilothouse_format::records::*;
 use rustc_hash::FxHashMap;
 
@@ -16,13 +17,14 @@ use crate::model::{Collective, Nanos, Step};
 use crate::sorter::Row;
 
 const ROWS_BETWEEN_FLUSHES: u64 = 1 << 16;
+const PROCESSES_BETWEEN_FLUSHES: u32 = 256;
 /// No more steps of one moment than this are arranged together.
 const MOST_AT_ONCE: usize = 1 << 16;
 
 struct Builder<'a> {
     sink: &'a Sink,
     shared: Shared<'a>,
-    kinds: &'a [FactKind],
+    kinds: &'a [FactBlock],
     natures: Vec<Nature>,
     /// `MPI_Recv` and `MPI_Send`, for messages that stand in no routine.
     stand_ins: [u32; 2],
@@ -58,7 +60,7 @@ impl Sink {
             "{} came out of order, so the events were sorted by their times",
         );
 
-        let kinds = facts::kinds();
+        let kinds = Vec::from_iter(facts::kinds().iter().map(FactBlock::new));
         let (origin, lives) = self.lives();
         let mut builder = Builder {
             sink: &self,
@@ -315,7 +317,11 @@ impl<'a> Builder<'a> {
             time: Ticks(end),
             orderly,
         }));
-        self.shared.writer.flush()
+        // A flush for each of many small processes would make as many blocks of a few records.
+        if process % PROCESSES_BETWEEN_FLUSHES == PROCESSES_BETWEEN_FLUSHES - 1 {
+            self.shared.writer.flush()?;
+        }
+        Ok(())
     }
 
     fn step(

@@ -1,8 +1,9 @@
 //! Turns one thread's entries and exits into call paths, events and totals. They need not nest.
 
 use pilothouse_format::RunWriter;
+use pilothouse_format::block::FactBlock;
 use pilothouse_format::key::RegionKey;
-use pilothouse_format::records::{Event, FactKind, Path, PathId, Record, ThreadId, Ticks, Totals};
+use pilothouse_format::records::{Event, Path, PathId, Record, ThreadId, Ticks, Totals};
 use rustc_hash::FxHashMap;
 
 use super::facts::{Fact, Facts};
@@ -62,7 +63,7 @@ pub struct Calls<'a> {
 }
 
 impl<'a> Calls<'a> {
-    pub fn new(thread: ThreadId, kinds: &'a [FactKind]) -> Self {
+    pub fn new(thread: ThreadId, kinds: &'a [FactBlock]) -> Self {
         Self {
             thread,
             paths: vec![Default::default()],

@@ -82,14 +82,15 @@ pub fn text_label(text: &str) -> i64 {
 
 pub struct Facts<'a> {
     thread: ThreadId,
-    kinds: &'a [FactKind],
+    /// An empty block of each of [`kinds`].
+    kinds: &'a [FactBlock],
     blocks: Vec<Option<FactBlock>>,
     sequence: u64,
     tallies: FxHashMap<(PathId, Kind, [i64; 3]), Tally>,
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(thread: ThreadId, kinds: &'a [FactKind]) -> Self {
+    pub fn new(thread: ThreadId, kinds: &'a [FactBlock]) -> Self {
         Self {
             thread,
             kinds,
@@ -101,13 +102,13 @@ impl<'a> Facts<'a> {
 
     /// `times` are the start and the length of the execution that states it.
     pub fn state(&mut self, writer: &mut RunWriter, fact: Fact, path: PathId, times: [Ticks; 2]) {
-        let kind = &self.kinds[fact.kind as usize];
-        let block = self.blocks[fact.kind as usize].get_or_insert_with(|| FactBlock::new(kind));
+        let empty = &self.kinds[fact.kind as usize];
+        let block = self.blocks[fact.kind as usize].get_or_insert_with(|| empty.clone());
         block.push(
             self.sequence,
             times,
             path,
-            &fact.values.map(|value| value as u64)[..kind.id.values()],
+            &fact.values.map(|value| value as u64)[..empty.kind().values()],
         );
         if block.rows() == FACTS_IN_A_BLOCK {
             writer.fact_block(self.thread, block);
@@ -117,7 +118,7 @@ impl<'a> Facts<'a> {
     }
 
     pub fn tally(&mut self, fact: Fact, path: PathId, spent: Ticks) {
-        let id = self.kinds[fact.kind as usize].id;
+        let id = self.kinds[fact.kind as usize].kind();
         let (labels, width) = (id.labels(), id.labels() + id.sums());
         if width == 0 {
             return;
