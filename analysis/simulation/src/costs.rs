@@ -296,4 +296,8 @@ impl Network for Costs<'_> {
     fn passed(&mut self, thread: usize, aligned: i64, simulated: f64) {
         self.warps.add(thread, aligned, simulated);
     }
+
+    fn expect(&self, thread: usize) {
+        std::hint::black_box((self.warps.ends(thread), self.speeds[thread]));
+    }
 }

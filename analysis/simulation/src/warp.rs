@@ -106,6 +106,7 @@ impl Warps {
     }
 
     /// The thread's first point and its last, if it has any.
+    #[inline]
     pub fn ends(&self, thread: usize) -> Option<[Point; 2]> {
         let warp = &self.warps[thread];
         Some([warp.first?, *warp.last_page.last()?])

@@ -16,6 +16,7 @@ mod replay;
 mod results;
 mod routines;
 mod scratch;
+mod shelf;
 mod simulation;
 mod sites;
 mod spans;

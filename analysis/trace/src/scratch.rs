@@ -96,6 +96,12 @@ impl Reader {
         Ok(())
     }
 
+    /// A byte from each of the next few lines of the cache.
+    #[inline]
+    pub fn glance(&self) -> [Option<u8>; 3] {
+        [0, 64, 128].map(|ahead| self.chunk.get(self.at + ahead).copied())
+    }
+
     #[inline]
     pub fn get(&mut self) -> u64 {
         let bytes = self.chunk[self.at..].first_chunk().copied();

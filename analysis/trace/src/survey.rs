@@ -5,11 +5,12 @@ use pilothouse_analysis::profile::Profile;
 use pilothouse_format::RunReader;
 use pilothouse_format::facts::mpi;
 use pilothouse_format::kinds::{EVENT, FACT};
-use pilothouse_format::records::{self, HostId, Record, ThreadId};
+use pilothouse_format::records::{self, HostId, Record, ThreadId, Ticks};
 use pilothouse_format::run::Block;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::paths::Paths;
+use crate::shelf::{Blocks, Shelf};
 use crate::sites::UnprobedCalls;
 use crate::workers;
 
@@ -41,16 +42,30 @@ pub struct Stream {
     pub host: HostId,
     /// The profile's path for each of its own.
     pub paths: Vec<u32>,
-    pub events: Vec<Block>,
+    pub events: Blocks,
     /// For each of [`FACTS`].
-    pub facts: [Vec<Block>; 5],
+    pub facts: [Blocks; 5],
+    pub event_count: u64,
+    /// The first and the last moment in all those blocks.
+    pub ends: Option<[Ticks; 2]>,
     /// The requests of the sends that it took back.
     pub cancelled: Vec<i64>,
 }
 
 impl Stream {
-    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
-        self.events.iter().chain(self.facts.iter().flatten())
+    fn add(&mut self, block: Block, shelf: &mut Shelf) {
+        if let Some(times) = block.times() {
+            let [first, last] = self.ends.unwrap_or([times.first, times.last]);
+            self.ends = Some([first.min(times.first), last.max(times.last)]);
+        }
+        let kind = block.kind().strip_prefix(FACT);
+        match FACTS.iter().position(|&fact| Some(fact) == kind) {
+            Some(kind) => shelf.push(&mut self.facts[kind], block),
+            None => {
+                self.event_count += block.rows() as u64;
+                shelf.push(&mut self.events, block);
+            }
+        }
     }
 }
 
@@ -58,6 +73,7 @@ impl Stream {
 pub struct Survey {
     pub clock: RunClock,
     pub streams: FxHashMap<ThreadId, Stream>,
+    pub shelf: Shelf,
     pub communicator_sizes: FxHashMap<i64, u32>,
     pub calls: UnprobedCalls,
     pub damaged_blocks: u64,
@@ -159,12 +175,7 @@ impl Survey {
                     (self.streams.entry(thread).or_default().cancelled).extend(requests);
                 }
                 Some(Finding::Thread(thread)) => {
-                    let stream = self.streams.entry(thread).or_default();
-                    let kind = block.kind().strip_prefix(FACT);
-                    match FACTS.iter().position(|&fact| Some(fact) == kind) {
-                        Some(kind) => stream.facts[kind].push(block),
-                        None => stream.events.push(block),
-                    }
+                    (self.streams.entry(thread).or_default()).add(block, &mut self.shelf);
                 }
             }
         }

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use pilothouse_format::RunReader;
 use pilothouse_format::run::Block;
 
+use crate::shelf::Reader;
+
 /// What a kind does not have is 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Fact {
@@ -47,13 +49,14 @@ impl Decoder {
         }
     }
 
-    fn decode(&mut self, kind: usize, block: &Block, facts: &mut VecDeque<Fact>) {
-        let (names, rows) = ([&COMMON, OWN[kind]].concat(), block.rows());
+    fn decode(&mut self, kind: usize, block: Option<Block>, facts: &mut VecDeque<Fact>) {
+        let names = [&COMMON, OWN[kind]].concat();
         let (wanted, absent) = self.columns.split_at_mut(names.len());
-        if self.run.numbers(block, &names, wanted).is_err() {
+        let read = block.filter(|block| self.run.numbers(block, &names, wanted).is_ok());
+        let Some(rows) = read.map(|block| block.rows()) else {
             self.damaged_blocks += 1;
             return;
-        }
+        };
         for column in absent {
             column.clear();
             column.resize(rows, 0);
@@ -75,16 +78,16 @@ impl Decoder {
 
 pub struct Cursor<'a> {
     kind: usize,
-    blocks: std::slice::Iter<'a, Block>,
+    blocks: Reader<'a>,
     /// Empty only at the end.
     ready: VecDeque<Fact>,
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(kind: usize, blocks: &'a [Block], decoder: &mut Decoder) -> Self {
+    pub fn new(kind: usize, blocks: Reader<'a>, decoder: &mut Decoder) -> Self {
         let mut cursor = Self {
             kind,
-            blocks: blocks.iter(),
+            blocks,
             ready: VecDeque::new(),
         };
         cursor.ahead(0, decoder);

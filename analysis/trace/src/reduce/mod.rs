@@ -153,12 +153,7 @@ fn jobs<'a>(profile: &Profile, survey: &'a Survey) -> Vec<Job<'a>> {
         let streams: Vec<_> = streams.collect();
         let moments = streams.iter().flat_map(|stream| {
             let mut scale = Timescale::new(&survey.clock, stream.host);
-            let ranges = || stream.blocks().filter_map(|block| block.times());
-            let ends = [
-                ranges().map(|range| range.first).min(),
-                ranges().map(|range| range.last).max(),
-            ];
-            (ends.into_iter().flatten()).map(move |ticks| scale.nanoseconds(ticks.0))
+            (stream.ends.into_iter().flatten()).map(move |ticks| scale.nanoseconds(ticks.0))
         });
         let mut range = [moments.clone().min()?, moments.max()?];
         // Without probes, a program's own code before and after its wrapped calls leaves no event.
@@ -167,8 +162,7 @@ fn jobs<'a>(profile: &Profile, survey: &'a Survey) -> Vec<Job<'a>> {
             range[0] = range[0].min(nanoseconds(process.start_s));
             range[1] = range[1].max(nanoseconds(process.start_s + process.wall_s));
         }
-        let blocks = streams.iter().flat_map(|stream| &stream.events);
-        let events = blocks.map(|block| block.rows() as u64).sum();
+        let events = streams.iter().map(|stream| stream.event_count).sum();
         Some(Job {
             thread,
             streams,
@@ -264,15 +258,20 @@ impl Context<'_> {
             walk.step(Act::Begin, root, start, &[])?;
         }
         let (member, mut collectives) = (&self.members[own.process], Vec::new());
+        let shelf = &self.survey.shelf;
         for stream in &job.streams {
             let mut source = Source {
                 paths: &stream.paths,
                 scale: Timescale::new(&self.survey.clock, stream.host),
-                requests: Requests::new(member, stream, &mut walk.worker.decoder),
+                requests: Requests::new(member, stream, shelf, &mut walk.worker.decoder),
             };
             (walk.current, walk.stack) = (root, Vec::new());
-            for block in &stream.events {
-                walk.block(&mut source, block)?;
+            for block in shelf.read(&stream.events) {
+                let Some(block) = block else {
+                    walk.worker.decoder.damaged_blocks += 1;
+                    continue;
+                };
+                walk.block(&mut source, &block)?;
                 (self.events_done).fetch_add(block.rows() as u64, Ordering::Relaxed);
             }
             walk.calls_before(&mut source, u64::MAX)?;

@@ -10,6 +10,7 @@ use super::facts::{Cursor, Decoder, Fact};
 use crate::WaitKind;
 use crate::paths::Pattern;
 use crate::scratch::MOST;
+use crate::shelf::Shelf;
 use crate::steps::{Operation, Part, Route, Share, Start, mix};
 use crate::survey::Stream;
 
@@ -103,10 +104,16 @@ pub struct Requests<'a> {
 }
 
 impl<'a> Requests<'a> {
-    pub fn new(member: &'a Member, stream: &'a Stream, decoder: &mut Decoder) -> Self {
+    pub fn new(
+        member: &'a Member,
+        stream: &'a Stream,
+        shelf: &'a Shelf,
+        decoder: &mut Decoder,
+    ) -> Self {
+        let cursor = |kind| Cursor::new(kind, shelf.read(&stream.facts[kind]), decoder);
         let mut requests = Self {
             member,
-            cursors: std::array::from_fn(|kind| Cursor::new(kind, &stream.facts[kind], decoder)),
+            cursors: std::array::from_fn(cursor),
             open: FxHashMap::default(),
             most_open: MOST_OPEN,
             free: Vec::new(),

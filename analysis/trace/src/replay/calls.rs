@@ -55,6 +55,8 @@ impl<N: Network> Replay<'_, N> {
         let Some(start) = operation.start else { return };
         let (point, slot) = (runner.entered, operation.slot as usize);
         if slot >= runner.slots.len() {
+            // Most threads need only one, and there may be very many threads.
+            runner.slots.reserve_exact(usize::from(slot == 0));
             runner.slots.resize(slot + 1, Slot::default());
         }
         let own = &mut runner.slots[slot];

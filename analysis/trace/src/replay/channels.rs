@@ -102,6 +102,12 @@ pub struct Inbox {
 }
 
 impl Inbox {
+    /// When the first was sent.
+    #[inline]
+    pub fn glance(&self) -> Option<f64> {
+        self.sent.front().map(|sent| sent.0)
+    }
+
     #[inline]
     pub fn add(&mut self, sent: Point) -> u64 {
         if self.sent.len() == INBOX {

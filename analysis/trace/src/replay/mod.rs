@@ -14,6 +14,7 @@ mod network;
 mod resumption;
 mod threads;
 mod turns;
+mod warming;
 
 use std::io;
 use std::ops::Range;
@@ -217,8 +218,10 @@ pub fn replay(
         }
         replay.agenda.set(track, runner.left, false);
     }
-    while let Some(track) = replay.agenda.next() {
+    let mut passing = None;
+    while let Some(track) = passing.or_else(|| replay.next_track()) {
         replay.take_turn(track)?;
+        passing = replay.is_passing(track).then_some(track);
         let Batch { turns, work } = &replay.batch;
         if turns.len() >= TURNS_IN_A_BATCH || work.len() >= WORK_IN_A_BATCH {
             let next = Batch {
@@ -240,6 +243,16 @@ impl<N: Network> Replay<'_, N> {
             (runner.is_blocked, self.blocked) = (false, self.blocked - 1);
             self.agenda.set(track, runner.left, false);
         }
+    }
+
+    /// Whether the track is at a mere change of pace, which concerns no other. It then goes on at
+    /// once, while its state is in the cache, and the agenda is not told.
+    #[inline]
+    fn is_passing(&self, track: u32) -> bool {
+        let Runner { call, process, .. } = &self.runners[track as usize];
+        !N::IS_IDEAL
+            && (call.act, call.nanoseconds, call.operations) == (Act::Communicate, 0, 0)
+            && self.processes[*process as usize].tracks.len() == 1
     }
 
     fn take_turn(&mut self, track: u32) -> io::Result<()> {
@@ -356,8 +369,11 @@ impl<N: Network> Replay<'_, N> {
         }
         runner.aligned += runner.call.nanoseconds as i64;
         runner.left = runner.clock.at(runner.aligned as f64);
-        self.agenda.set(track, runner.left, false);
-        for _ in 0..runner.call.operations {
+        let (left, operations) = (runner.left, runner.call.operations);
+        if !self.is_passing(track) {
+            self.agenda.set(track, left, false);
+        }
+        for _ in 0..operations {
             let operation = Operation::read(&mut self.runners[track as usize].input);
             self.start(track, operation);
             if !N::IS_IDEAL {

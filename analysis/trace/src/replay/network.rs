@@ -18,6 +18,9 @@ pub trait Network {
     /// The thread is at `simulated` where its trace says `aligned`. Neither ever goes back, and from
     /// one such point to the next the thread keeps one pace.
     fn passed(&mut self, _thread: usize, _aligned: i64, _simulated: f64) {}
+
+    /// The thread's turn is about to come, so what is kept of it is worth having in the cache.
+    fn expect(&self, _thread: usize) {}
 }
 
 /// It has no latency, and no limit to its bandwidth.

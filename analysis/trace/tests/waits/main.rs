@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod causes;
+mod order;
 mod random;
 mod script;
 mod states;

@@ -1,6 +1,8 @@
 //! Each of MPI's wait states, by its definition.
 
-use crate::script::{check_waits, microseconds, run};
+use pilothouse_tests::made_up::MadeUp;
+
+use crate::script::{Outcome, check_waits, microseconds, run};
 
 #[test]
 fn a_late_sender_is_waited_for_until_it_enters() {
@@ -133,4 +135,25 @@ fn a_request_may_end_in_another_thread() {
         "a:50 Send:51,s1 a:90 Send:91,s1 \n Irecv:1,p0q1 a:60 Recv:95,r0 \n + a:10 Wait:55,r0q1",
         "LateSender Recv@1 30, LateSender Wait@2 40",
     );
+}
+
+#[test]
+fn long_lists_of_blocks_lose_none() {
+    for rounds in [32, 33, 64, 65, 100] {
+        let folder = tempfile::tempdir().unwrap();
+        let mut run = MadeUp::new(folder.path());
+        let [send, receive] = ["MPI_Send", "MPI_Recv"].map(|name| run.region(name, "mpi"));
+        let threads = [0, 1].map(|_| run.rank("host", 0));
+        for round in 0..rounds {
+            let at = |microseconds: u64| 1000 * (200 * round + microseconds);
+            run.send(0, send, [at(round + 1), at(150)], 1, 8);
+            run.receive(1, receive, [at(0), at(160)], 0, 8);
+            threads.into_iter().for_each(|thread| run.flush(thread));
+        }
+        let events = run.finish();
+        let outcome = Outcome::of(folder.path()).unwrap();
+        let waited = format!("LateSender Recv@1 {}", rounds * (rounds + 1) / 2);
+        assert_eq!((outcome.waits(), outcome.analysis.events), (waited, events));
+        assert_eq!(outcome.doubts(), [""; 0]);
+    }
 }
