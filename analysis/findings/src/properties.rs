@@ -1,6 +1,6 @@
 //! Properties, and the files that define them.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use pilothouse_analysis::control::table::{self, Entry, Table};
 use pilothouse_analysis::measure::{Problem, Source, Text};
@@ -86,11 +86,14 @@ pub struct Properties(pub(crate) Vec<Property>);
 impl Default for Properties {
     /// The built-in ones.
     fn default() -> Self {
-        let mut properties = Self(Vec::new());
-        let added = properties.add("the built-in properties", BUILT_IN.as_bytes());
-        added.expect("the built-in properties are valid, as every test of this crate shows");
-        properties.0.iter_mut().for_each(|it| it.is_built_in = true);
-        properties
+        static PARSED: LazyLock<Properties> = LazyLock::new(|| {
+            let mut properties = Properties(Vec::new());
+            let added = properties.add("the built-in properties", BUILT_IN.as_bytes());
+            added.expect("the built-in properties are valid, as every test of this crate shows");
+            properties.0.iter_mut().for_each(|it| it.is_built_in = true);
+            properties
+        });
+        PARSED.clone()
     }
 }
 
