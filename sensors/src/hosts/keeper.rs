@@ -34,7 +34,8 @@ const ROUND: Duration = Duration::from_millis(20);
 const LONG_ROUND: Duration = Duration::from_millis(100);
 const HEARTBEAT: Duration = Duration::from_secs(1);
 const IDLE: Duration = Duration::from_secs(3);
-/// Clocks are compared after a twentieth of the time so far, within these bounds.
+/// Clocks are compared after a quarter of the time so far, within these bounds. Each comparison is a
+/// dozen messages, which in a young run are most of what the manager has to do.
 const ALIGNMENTS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(30)];
 /// When all is stored here, how long to try to reach the manager; and how long if it has said that the
 /// command has ended, or after `SIGTERM`.
@@ -242,7 +243,7 @@ impl Keeper {
     fn align(&mut self, session: &Session, deadline: Instant) {
         if let Some(alignment) = self.shipper.align(session, deadline) {
             self.writer.record(&Record::Alignment(alignment));
-            let pause = (self.started.elapsed() / 20).clamp(ALIGNMENTS[0], ALIGNMENTS[1]);
+            let pause = (self.started.elapsed() / 4).clamp(ALIGNMENTS[0], ALIGNMENTS[1]);
             self.next_alignment = Instant::now() + pause;
         }
         self.writer.record(&Record::Clock(session.reading()));
