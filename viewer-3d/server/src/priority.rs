@@ -1,5 +1,7 @@
 //! Leaves the processors to the measured program.
 
+use std::time::Duration;
+
 const NICENESS: i32 = 10;
 
 /// Lowers the priority of all threads, and so of those that they start. It cannot be raised again.
@@ -11,4 +13,15 @@ pub fn give_way() {
         // SAFETY: this call too takes only numbers.
         unsafe { libc::setpriority(libc::PRIO_PROCESS, id, niceness) };
     }
+}
+
+/// What all threads have used so far.
+pub fn processor_time() -> Duration {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: the call writes only to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }

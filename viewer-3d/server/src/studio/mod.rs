@@ -22,6 +22,7 @@ use pilothouse_world::{View, World};
 
 use crate::feed::{Feed, Still};
 use crate::hub::Hub;
+use crate::priority::processor_time;
 use crate::room::Commission;
 use crate::subjects;
 use canvas::Canvas;
@@ -33,7 +34,7 @@ const BETWEEN_FRAMES: Duration = Duration::from_millis(33);
 const REST: Duration = Duration::from_millis(220);
 /// A live run's scene never quite stops, so the motion that input has set off is over by then.
 const LONGEST_MOTION: Duration = Duration::from_millis(1500);
-/// What nobody has asked for is drawn at most this often, and for a twentieth of the time.
+/// What nobody has asked for is drawn at most this often, and with a twentieth of one processor.
 const BETWEEN_UPDATES: Duration = Duration::from_millis(250);
 const IDLE_FACTOR: u32 = 20;
 
@@ -314,6 +315,7 @@ impl Studio {
 
     fn draw(&mut self, pane: Pane) {
         let (start, at) = (Instant::now(), pane as usize);
+        let used_before = processor_time();
         self.step(pane, start);
         if self.canvases[at].is_seen() {
             let is_live = self.hub.source.world().is_live;
@@ -332,9 +334,11 @@ impl Studio {
                 self.canvases[at].show(picture, is_at_rest, is_live);
             }
         }
+        // A picture is drawn on several processors at once.
+        let cost = start.elapsed().max(processor_time() - used_before);
         self.next_update[at] = Instant::now()
             + BETWEEN_UPDATES
-                .max(IDLE_FACTOR * start.elapsed())
+                .max(IDLE_FACTOR * cost)
                 .min(20 * BETWEEN_UPDATES);
     }
 
