@@ -22,8 +22,9 @@ pub struct Costs {
     pub counted_s: f64,
 }
 
-/// A timed execution, as a multiple of its two readings of the time stamp counter.
-const TIMED_OVER_FLOOR: f64 = 1.15;
+/// A timed execution, as a multiple of its two readings of the time stamp counter. Processors range
+/// from 1.05 to 1.65.
+const TIMED_OVER_FLOOR: f64 = 1.3;
 /// Processor cycles for a counted execution, and for the two trips through Rust of one that is
 /// timed by the system's clock.
 const COUNTED_CYCLES: f64 = 6.0;

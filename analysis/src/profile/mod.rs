@@ -260,16 +260,25 @@ pub struct Overhead {
     pub program_s: f64,
     /// `seconds` over `program_s`.
     pub share: f64,
+    /// The part of `seconds` that setting threads up took.
+    #[serde(skip)]
+    pub setup_s: f64,
 }
 
 impl Overhead {
     /// The cost is an estimate, so a program that is nearly all probes can seem to have no time of
     /// its own. It is granted this share.
     const LEAST_PROGRAM_SHARE: f64 = 0.02;
+    /// What a library's wrapper costs beside a probe that counts, as a multiple of that.
+    const WRAPPER: f64 = 1.5;
 
-    fn estimate(run: &Run, timed: u64, counted: u64, setup_s: f64, thread_s: f64) -> Self {
-        let seconds =
-            timed as f64 * run.timed_cost_s + counted as f64 * run.counted_cost_s + setup_s;
+    fn estimate(profile: &Profile, all: &Figures, setup_s: f64, thread_s: f64) -> Self {
+        let (timed, counted) = (all.timed, all.count - all.timed);
+        let wrapped = profile.regions.iter().filter(|it| it.is_wrapped());
+        let wrapped = wrapped.map(|it| it.figures.count.saturating_sub(it.figures.timed) as f64);
+        let seconds = timed as f64 * profile.run.timed_cost_s
+            + (counted as f64 + wrapped.sum::<f64>() * Self::WRAPPER) * profile.run.counted_cost_s
+            + setup_s;
         let program_s = (thread_s - seconds).max(thread_s * Self::LEAST_PROGRAM_SHARE);
         let share = if program_s > 0.0 {
             seconds / program_s
@@ -282,6 +291,7 @@ impl Overhead {
             seconds,
             program_s,
             share,
+            setup_s,
         }
     }
 }

@@ -254,13 +254,7 @@ impl Profiler {
         profile.measured_s = all.exclusive_s;
         profile.outside_s =
             (profile.threads.iter()).fold(0.0, |sum, thread| sum + thread.outside_s);
-        profile.overhead = Overhead::estimate(
-            &profile.run,
-            all.timed,
-            all.count - all.timed,
-            setup_s,
-            thread_s,
-        );
+        profile.overhead = Overhead::estimate(&profile, &all, setup_s, thread_s);
         profile
     }
 

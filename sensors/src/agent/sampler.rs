@@ -18,7 +18,9 @@ use super::view::View;
 const FASTEST: Duration = Duration::from_micros(200);
 const SLOWEST: Duration = Duration::from_millis(5);
 /// With no core to spare, each time that the agent wakes costs the program some tens of microseconds.
-const FASTEST_ON_A_FULL_HOST: Duration = Duration::from_millis(3);
+/// So it looks this many times less often there, within these bounds.
+const SPARING: u32 = 8;
+const ON_A_FULL_HOST: [Duration; 2] = [Duration::from_millis(3), Duration::from_millis(8)];
 const SAMPLES_BEFORE_SLOWING: f64 = 2000.0;
 /// A sample stands for the time since the last, up to this: the agent may have been stopped.
 const HEAVIEST_S: f64 = 0.05;
@@ -194,10 +196,12 @@ impl Sampler {
 pub fn sparing(due: Duration, threads: usize) -> Duration {
     static CORES: LazyLock<usize> =
         LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    match threads >= *CORES && due < FASTEST_ON_A_FULL_HOST {
-        true => FASTEST_ON_A_FULL_HOST.mul_f64(0.5 + fastrand::f64()),
-        false => due,
+    if threads < *CORES || due == Duration::MAX {
+        return due;
     }
+    let [fastest, slowest] = ON_A_FULL_HOST;
+    let interval = (due * SPARING).clamp(fastest, slowest);
+    interval.mul_f64(0.5 + fastrand::f64())
 }
 
 /// The thread's innermost timed path, and the path that it is in.
