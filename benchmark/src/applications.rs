@@ -114,7 +114,7 @@ pub fn named(words: &[String]) -> Vec<&'static Application> {
 }
 
 pub const PLAIN: &str = "plain";
-const PROBED: &str = "probed";
+pub const PROBED: &str = "probed";
 
 pub struct Built<'a> {
     pub application: &'a Application,

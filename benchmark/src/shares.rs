@@ -1,25 +1,28 @@
 //! The regions' shares of the time, against `perf record` on the plain build.
 //!
 //! Both sides give all time to the innermost procedure or loop that has a probe. For `perf` that is
-//! found from the lines of a sample's call chain, inlined calls included.
+//! found from the lines of a sample's call chain, inlined calls included. MPI's start and end are
+//! left out, since they mostly sleep, and `perf` sees only running code.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pilothouse_analysis::catalog::RegionKind;
 use pilothouse_analysis::profile::{self, Thoroughness};
 use pilothouse_tests::succeed;
 
-use crate::applications::{Built, PLAIN};
+use crate::applications::{Built, PLAIN, PROBED};
 use crate::table::{Target, median, single};
 
 pub const ROUNDS: usize = 3;
+const START_AND_END: [&str; 3] = ["MPI_Init", "MPI_Init_thread", "MPI_Finalize"];
 const LARGEST: usize = 10;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Place {
     name: String,
-    file: String,
+    /// Within its source tree.
+    file: PathBuf,
     lines: std::ops::RangeInclusive<u32>,
 }
 
@@ -34,10 +37,12 @@ pub fn recorded(built: &Built) -> Shares {
     let (mut holders, mut seconds) = (Vec::<Option<Place>>::new(), Shares::new());
     for path in &profile.paths {
         let region = &profile.regions[path.region].region;
+        let file = &region.file;
         let holder = match region.kind {
+            RegionKind::Mpi if START_AND_END.contains(&&*region.name) => None,
             RegionKind::Procedure | RegionKind::Loop => Some(Place {
                 name: region.name.to_string(),
-                file: base_name(&region.file.path),
+                file: within(built, PROBED, &Path::new(&file.directory).join(&file.path)),
                 lines: region.line..=region.end_line,
             }),
             _ => path.parent.and_then(|parent| holders[parent].clone()),
@@ -67,7 +72,7 @@ pub fn compare(built: &Built, ours: &[Shares]) {
     rows.sort_by(|a, b| b.0.max(b.1).total_cmp(&a.0.max(a.1)));
     rows.truncate(LARGEST);
     for (ours, perf, Place { name, file, lines }) in &rows {
-        let line = lines.start();
+        let (file, line) = (file.display(), lines.start());
         eprintln!("{ours:5.1}%, and {perf:5.1}% by perf: {name}, {file}:{line}");
     }
     let worst = rows
@@ -112,7 +117,7 @@ fn holders<'a>(
 ) -> HashMap<(&'a str, &'a str), &'a Place> {
     let holder = |position: &str| {
         let (file, line) = position.split(" (").next()?.rsplit_once(':')?;
-        let (file, line) = (base_name(file), line.parse().ok()?);
+        let (file, line) = (within(built, PLAIN, file.as_ref()), line.parse().ok()?);
         let around = (places.iter()).filter(|it| it.file == file && it.lines.contains(&line));
         around.copied().max_by_key(|it| it.lines.start())
     };
@@ -130,8 +135,10 @@ fn holders<'a>(
     holders
 }
 
-fn base_name(path: &str) -> String {
-    path.rsplit('/').next().unwrap_or(path).to_owned()
+fn within(built: &Built, tree: &str, file: &Path) -> PathBuf {
+    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    let inner = file.strip_prefix(built.here.path(tree));
+    inner.unwrap_or(&file).to_owned()
 }
 
 fn in_percent(mut amounts: Shares) -> Shares {
