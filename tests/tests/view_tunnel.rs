@@ -88,7 +88,7 @@ fn every_rank_is_in_sight_from_the_start_and_the_slow_one_stands_out() {
         assert!(ranks("rank") == 32 && ranks("span") >= 16);
         assert!(shown.warm_share(|rank| rank == slow as u64) < 0.1);
         assert!(shown.warm_share(|rank| rank != slow as u64) > 0.5);
-        assert!(shown.says(&format!("\"{slow} works")), "{}", shown.picture);
+        assert!(shown.says(&format!("{slow} works")), "{}", shown.picture);
     }
 }
 

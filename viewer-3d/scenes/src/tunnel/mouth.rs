@@ -117,14 +117,23 @@ impl Shapes<'_> {
                 (label.anchor, label.tag, label.size) =
                     (anchor, tag, if is_marked { 16.0 } else { 12.0 });
                 if busiest == Some(at) && tube.unrolled <= 0.5 {
-                    // The bare name stands in where this has no room.
+                    // Each stands in where the next has no room.
                     let mut long = label.clone();
-                    if long.text == line.rank.to_string() {
-                        long.text.insert_str(0, "rank ");
-                    }
                     long.text += &format!(" works {:.0}%", 100.0 * shares[shown[at]][0]);
                     (long.anchor, long.priority) = (outwards(place), priority + 1.0);
+                    let noun = match look.label.strip_prefix(&line.rank.to_string()) {
+                        Some("") => Some("rank"),
+                        Some(rest) if rest.starts_with('.') => Some("thread"),
+                        _ => None,
+                    };
+                    let longest = noun.map(|noun| {
+                        let mut longest = long.clone();
+                        longest.text = format!("{noun} {}", long.text);
+                        longest.priority += 1.0;
+                        longest
+                    });
                     self.sketch.list.labels.push(long);
+                    self.sketch.list.labels.extend(longest);
                 }
             }
             if is_killed(line) {
