@@ -210,6 +210,28 @@ fn regions_stay_open_only_where_the_process_did_not_exit() {
 }
 
 #[test]
+fn the_innermost_open_region_comes_last_also_under_recursion() {
+    let open = |path: Path| {
+        let totals = Totals {
+            open: 1,
+            ..totals(path.path.0, [1, 1, 9, 0])
+        };
+        [Record::Path(path), Record::Totals(totals)]
+    };
+    // Region 1 called 2 and 3 before it first called itself, from its loop 4. Now it is in them again.
+    let folded = Path {
+        context: PathId(1),
+        recursive: true,
+        ..path(5, 4, 1)
+    };
+    let paths = [path(1, 0, 1), path(2, 1, 2), path(3, 2, 3), path(4, 1, 4)];
+    let profile = profile_of(&[&paths.map(open).concat(), &open(folded), &end(false)]);
+    let stack = profile.open_stacks[0].regions.iter();
+    let keys: Vec<_> = stack.map(|&it| profile.regions[it].key.0).collect();
+    assert_eq!(keys, [1, 4, 1, 2, 3]);
+}
+
+#[test]
 fn images_of_one_pid_are_one_process_and_lanes_are_no_threads() {
     let (process, time) = (ProcessId(7), Ticks(5));
     let thread = |id, tid, lane| {
@@ -275,6 +297,15 @@ fn overhead_is_a_share_of_the_time_without_it() {
         (profile.overhead.seconds, profile.overhead.share),
         (20.0, 0.25)
     );
+
+    let wrapped = Record::NamedRegion(NamedRegion {
+        key: RegionKey(1),
+        region_kind: "mpi".into(),
+        ..NamedRegion::default()
+    });
+    let first = [Record::Run(profile.run), wrapped];
+    let profile = profile_of(&[&first, &ran(path(1, 0, 1), [90, 10, 100, 0])]);
+    assert_eq!(profile.overhead.seconds, 35.0);
 }
 
 #[test]

@@ -182,7 +182,11 @@ impl<'a> Tree<'a> {
 
     /// At the end of these regions, from the program down.
     pub fn node_at(&self, regions: &[usize]) -> Option<usize> {
-        let below = |node, &region| self.children.get(&(node, region)).copied();
+        // What a folded recursive call has called lies further up.
+        let below = |node, &region| {
+            let mut parents = self.upwards(node).chain([ROOT]);
+            parents.find_map(|parent| self.children.get(&(parent, region)).copied())
+        };
         regions.iter().try_fold(ROOT, below)
     }
 

@@ -1,5 +1,7 @@
 //! One thread's call tree, and the way from what was measured to exclusive and inclusive times.
 
+use std::collections::BTreeMap;
+
 use pilothouse_format::key::RegionKey;
 use pilothouse_format::records::{Path, PathId, Samples, Ticks, Totals};
 use rustc_hash::FxHashMap;
@@ -94,6 +96,37 @@ impl CallPaths {
         }
         self.mend_lossy_folds(&mut figures, tick_s);
         figures
+    }
+
+    /// The nodes with an execution that has not ended, outermost first. What a folded call has called
+    /// lies beside the way to that call, and so comes after it.
+    pub fn open_nodes(&self) -> Vec<usize> {
+        let nodes = &self.nodes;
+        let above = |node: usize| (node != ROOT).then_some(nodes[node].parent);
+        // For each node on the way to an open one: its children on such ways, and the outermost
+        // node that a fold below it leads back to.
+        let mut ways = BTreeMap::<usize, (Vec<usize>, usize)>::new();
+        let mut open = Vec::new();
+        for (index, node) in nodes.iter().enumerate().skip(1).rev() {
+            if node.totals.open == 0 && !ways.contains_key(&index) {
+                continue;
+            }
+            let mut ancestors = std::iter::successors(above(index), |&it| above(it));
+            let fold = (node.recursive).then(|| ancestors.find(|&it| nodes[it].key == node.key));
+            let back_to = ways.get(&index).map_or(index, |way| way.1);
+            let back_to = back_to.min(fold.flatten().unwrap_or(index));
+            let way = ways.entry(node.parent).or_insert((Vec::new(), node.parent));
+            way.1 = way.1.min(back_to);
+            // The last is taken first.
+            let place = if back_to < index { way.0.len() } else { 0 };
+            way.0.insert(place, index);
+        }
+        let mut pending = vec![ROOT];
+        while let Some(node) = pending.pop() {
+            open.extend((nodes[node].totals.open > 0).then_some(node));
+            pending.extend(ways.remove(&node).into_iter().flat_map(|way| way.0));
+        }
+        open
     }
 
     /// On entry each exclusive time is a *pool*: the time of the path's timed executions, less that

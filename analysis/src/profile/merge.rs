@@ -74,7 +74,7 @@ impl<'a> Merger<'a> {
         let readings_of = |node: usize| readings.iter().map(move |counter| counter[node]);
         let mut merged = vec![None::<(usize, usize)>; figures.len()];
         let mut by_region = BTreeMap::<usize, (Figures, Vec<Reading>)>::new();
-        let (mut open, mut under_wrappers_s) = (Vec::new(), None);
+        let mut under_wrappers_s = None;
         for (index, node) in stream.paths.nodes.iter().enumerate().skip(1) {
             let mut own = figures[index];
             if stream.exited {
@@ -86,7 +86,6 @@ impl<'a> Merger<'a> {
             merged[index] = Some((path, region));
             self.profile.paths[path].figures.add(&own);
             add_readings(&mut self.profile.paths[path].counters, readings_of(index));
-            open.extend((own.open > 0).then_some(region));
             if node.parent == ROOT && self.profile.regions[region].is_wrapped() {
                 *under_wrappers_s.get_or_insert(0.0) += own.inclusive_s;
             }
@@ -137,9 +136,13 @@ impl<'a> Merger<'a> {
             ..tallies_of(stream)
         };
         thread.moved = self.sums.add(self.vocabulary, &tallies);
+        let open = match stream.exited {
+            true => Vec::new(),
+            false => stream.paths.open_nodes(),
+        };
         Merged {
             thread,
-            open,
+            open: open.iter().filter_map(|&it| Some(merged[it]?.1)).collect(),
             under_wrappers_s,
         }
     }

@@ -64,10 +64,10 @@ fn open_stack(profile: &Profile, stack: &OpenStack) -> String {
         let left_out = format!("({} more)", names.len() - 2 * ENDS);
         names.splice(ENDS..names.len() - ENDS, [left_out]);
     }
-    let innermost = stack
-        .regions
-        .last()
-        .map(|&region| position(&profile.regions[region].region));
+    // A wrapped function has no line, but its call has.
+    let innermost = (stack.regions.iter().rev())
+        .map(|&region| position(&profile.regions[region].region))
+        .find(|place| !place.is_empty());
     let thread = if stack.tid == stack.pid {
         String::new()
     } else {
@@ -77,9 +77,7 @@ fn open_stack(profile: &Profile, stack: &OpenStack) -> String {
         true => format!("rank {}, ", stack.rank),
         false => String::new(),
     };
-    let place = innermost
-        .filter(|place| !place.is_empty())
-        .map(|place| format!(" ({place})"));
+    let place = innermost.map(|place| format!(" ({place})"));
     format!(
         "open in {rank}process {}{thread}: {}{}",
         stack.pid,
@@ -161,20 +159,20 @@ pub fn overhead(profile: &Profile, run: &str) -> String {
     let (overhead, budget) = (&profile.overhead, profile.run.budget);
     let estimate = match overhead.share {
         ..0.001 => "under 0.1%".to_owned(),
+        // So many probes also keep tiny procedures from being inlined, which no run can see.
+        share
+            if overhead.counted as f64 * profile.run.counted_cost_s > 0.1 * overhead.program_s =>
+        {
+            format!("{} or far more", percent(share))
+        }
         share => format!("about {}", percent(share)),
     };
     let select = format!("leave out the busiest regions with `pilothouse select {run}`.");
-    let run = &profile.run;
-    let probes_s =
-        overhead.timed as f64 * run.timed_cost_s + overhead.counted as f64 * run.counted_cost_s;
     match budget {
         _ if overhead.share > budget.unwrap_or(NOTABLE_OVERHEAD)
-            && probes_s < overhead.seconds / 2.0 =>
+            && overhead.setup_s > overhead.seconds / 2.0 =>
         {
-            let (setup, threads) = (
-                seconds(overhead.seconds - probes_s),
-                profile.threads.len() as u64,
-            );
+            let (setup, threads) = (seconds(overhead.setup_s), profile.threads.len() as u64);
             format!(
                 "{estimate}, most of it the {setup} that setting up {} took.",
                 counted(threads, "thread")
@@ -279,7 +277,15 @@ fn unprobed(profile: &Profile, brief: bool) -> Vec<String> {
         }
     }
     let grouped = by_reason.into_iter().map(|((kind, reason), number)| {
-        format!("{} not probed: {reason}", counted(number, kind.word()))
+        let because = if number == 1 {
+            "because"
+        } else {
+            "each because"
+        };
+        format!(
+            "{} not probed, {because} {reason}",
+            counted(number, kind.word())
+        )
     });
     lines.extend(grouped);
     lines
