@@ -147,7 +147,7 @@ type Estimate = Option<(f64, Option<f64>)>;
 /// The run ends with its slowest rank.
 fn towards_virtual_time(probe: &ProbeCurves, end: f64) -> Estimate {
     let hindmost = probe.hindmost()?;
-    let [first, latest] = [hindmost.first, hindmost.latest].map(|pass| pass.virtual_time);
+    let (first, latest) = (start(hindmost), hindmost.latest.virtual_time);
     let finish_s = |pace: &Pace| {
         Some(pace.latest.time_s + (end - pace.latest.virtual_time).max(0.0) / steps(pace)?)
     };
@@ -160,6 +160,19 @@ fn towards_virtual_time(probe: &ProbeCurves, end: f64) -> Estimate {
         done,
         probe.ranks.values().filter_map(finish_s).reduce(f64::max),
     ))
+}
+
+/// The virtual time of the first pass. For one who came later, the passes before are taken to have
+/// been like those since, and it is NaN until there are two.
+fn start(Pace { first, latest, .. }: &Pace) -> f64 {
+    if first.passes == 0.0 {
+        return first.virtual_time;
+    }
+    let step = (latest.virtual_time - first.virtual_time) / (latest.passes - first.passes);
+    match first.virtual_time - first.passes * step {
+        start if start < 0.0 && first.virtual_time >= 0.0 => 0.0,
+        start => start,
+    }
 }
 
 /// A positive value that has to fall, as a residual does, is taken to fall by a steady factor. Any

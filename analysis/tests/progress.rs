@@ -55,6 +55,15 @@ fn a_program_can_state_its_own_end() {
 }
 
 #[test]
+fn the_steps_before_a_late_look_count_as_done() {
+    let curves = &mut Curves::default();
+    state(curves, "progress", 0, 140, 140.0, 200.0);
+    assert_eq!(estimate(curves, None), [None, None]);
+    (141..=150).for_each(|step| state(curves, "progress", 0, step, step as f64, 200.0));
+    assert_eq!(estimate(curves, None), [Some(0.75), Some(200.0)]);
+}
+
+#[test]
 fn a_residual_falls_by_factors_and_other_values_move_by_amounts() {
     let curves = &mut Curves::default();
     for step in 0..=4000 {

@@ -183,8 +183,8 @@ fn status(state: &State, width: usize) -> Line<'static> {
         let cpu = board.nodes.values().map(|it| it.cpu).sum::<f64>() / board.nodes.len() as f64;
         let memory: f64 = board.nodes.values().map(|it| it.memory_used as f64).sum();
         parts.extend([
-            format!("CPU {:.0}%", cpu * 100.0).into(),
-            format!("memory {}", bytes(memory)).into(),
+            format!("host CPU {:.0}%", cpu * 100.0).into(),
+            format!("host memory {}", bytes(memory)).into(),
         ]);
     }
     if window.length_s() > 0.0 && !state.has_ended {
