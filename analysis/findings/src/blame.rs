@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use pilothouse_analysis::catalog::RegionKind;
+
 use crate::Cause;
 use crate::model::Model;
 use crate::traced::Culprit;
@@ -38,6 +40,8 @@ pub struct Blame<'a> {
     model: &'a Model<'a>,
     /// For each procedure, its time by the procedure that calls it.
     callers: Vec<BTreeMap<Option<usize>, f64>>,
+    /// For each procedure, how many ranks run it.
+    runners: Vec<usize>,
 }
 
 impl<'a> Blame<'a> {
@@ -51,7 +55,30 @@ impl<'a> Blame<'a> {
                     .or_default() += model.inclusive_s[index];
             }
         }
-        Self { model, callers }
+        let (mut runners, mut last) = (vec![0; callers.len()], vec![None; callers.len()]);
+        for (index, rank) in model.ranks.iter().enumerate() {
+            for procedure in rank.cells().filter_map(|it| tree.nodes[it.node].procedure) {
+                runners[procedure] += usize::from(last[procedure].replace(index) != Some(index));
+            }
+        }
+        Self {
+            model,
+            callers,
+            runners,
+        }
+    }
+
+    /// The outermost procedure around the node that one of several ranks runs alone, as its entry.
+    pub fn run_by_one(&self, node: usize) -> Option<usize> {
+        let tree = &self.model.tree;
+        let is_alone = |&node: &usize| {
+            let is_procedure =
+                (tree.region(node)).is_some_and(|it| it.kind == RegionKind::Procedure);
+            let runners = tree.nodes[node].procedure.map(|it| self.runners[it]);
+            is_procedure && runners == Some(1) && tree.nodes[node].parent != ROOT
+        };
+        let outermost = tree.upwards(node).filter(is_alone).last();
+        outermost.filter(|_| self.model.ranks.len() > 1)
     }
 
     pub fn anchor(&self, node: usize) -> usize {

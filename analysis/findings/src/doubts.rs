@@ -16,6 +16,8 @@ pub struct Doubts {
     pub reasons: Vec<String>,
     /// A reason to doubt only what the scheduler could have caused.
     pub crowding: Option<String>,
+    /// A reason to doubt only that threads were idle.
+    pub unseen_work: Option<String>,
 }
 
 impl Doubts {
@@ -24,6 +26,7 @@ impl Doubts {
             confidence: 1.0,
             reasons: Vec::new(),
             crowding: None,
+            unseen_work: None,
         };
         match traced {
             Some(traced) => doubts.add_trace(traced),

@@ -1,11 +1,16 @@
-//! What befell the processes, rather than what they did: a crowded host, or the death of one of them.
+//! What befell the processes, rather than what they did: a crowded host, work that no probe saw,
+//! or the death of one of them.
 
 use std::collections::BTreeMap;
 
 use pilothouse_analysis::profile::{ProcessState, ProcessSummary};
+use pilothouse_analysis::quantities::seconds;
 use rustc_hash::FxHashMap;
 
 use crate::model::Model;
+
+/// A working thread is taken to get at least this share of a processor.
+const LEAST_SHARE: f64 = 0.1;
 
 /// Says so if a host ran more ranks or threads side by side than it has `hardware_threads`.
 pub fn crowding(model: &Model, hardware_threads: &BTreeMap<String, u32>) -> Option<String> {
@@ -23,6 +28,34 @@ pub fn crowding(model: &Model, hardware_threads: &BTreeMap<String, u32>) -> Opti
         (1..running).contains(&room).then(|| {
             format!("{running} ranks or threads took turns on {room} of a host's processors, which may be all that this shows")
         })
+    })
+}
+
+/// Says so if the threads of teams, while they seem idle, used over half as much of a processor as
+/// the first threads do.
+pub fn unseen_work(model: &Model) -> Option<String> {
+    let (mut unseen_s, mut first_cpu_s, mut first_wall_s) = (0.0, 0.0, 0.0);
+    for (thread, rank) in model.profile.threads.iter().zip(&model.rank_of) {
+        match thread.cpu_s.filter(|_| rank.is_some()) {
+            Some(cpu_s) if thread.number == 0 => {
+                first_cpu_s += cpu_s;
+                first_wall_s += thread.wall_s;
+            }
+            Some(cpu_s) if !thread.regions.is_empty() => {
+                unseen_s += (cpu_s - thread.in_regions_s).max(0.0);
+            }
+            _ => {}
+        }
+    }
+    let idle = model.ranks.iter().flat_map(|rank| &rank.idle);
+    let idle_s: f64 = idle.map(|it| it.1).sum();
+    // A first thread that sleeps sets no measure.
+    let share = (first_cpu_s / first_wall_s).max(LEAST_SHARE);
+    (unseen_s > 0.5 * share * idle_s).then(|| {
+        format!(
+            "the threads that seem idle used {} of processor time, so they spin, or run parallel regions without probes, as in C++",
+            seconds(unseen_s)
+        )
     })
 }
 

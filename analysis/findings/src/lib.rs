@@ -144,6 +144,7 @@ pub fn analyze_runs(
         .map(|it| &it.analysis);
     let mut doubts = Doubts::new(&run.profile, traced.as_ref());
     doubts.crowding = hosts::crowding(model, &run.hardware_threads);
+    doubts.unseen_work = hosts::unseen_work(model);
     if let Some((base, _)) = base.filter(|it| !it.0.profile.is_complete()) {
         doubts.add(
             0.8,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use pilothouse_analysis::measure::Problem;
+use pilothouse_analysis::quantities::seconds;
 use rustc_hash::FxHashMap;
 
 use crate::account::Account;
@@ -22,6 +23,7 @@ const MINOR: f64 = 0.05;
 const FEW: usize = 16;
 const SAMPLED: f64 = 0.8;
 const CROWDED: f64 = 0.7;
+const UNSEEN: f64 = 0.8;
 /// On a crowded host, the scheduler alone makes balanced ranks wait for up to this share of the run.
 const JITTER: f64 = 0.1;
 
@@ -335,9 +337,22 @@ impl<'a> Ranking<'a> {
             finding.confidence *= CROWDED;
             finding.reasons.push(reason.clone());
         }
+        if let Some(reason) = doubts
+            .unseen_work
+            .as_ref()
+            .filter(|_| lead == Metric::Serial)
+        {
+            finding.confidence *= UNSEEN;
+            finding.reasons.push(reason.clone());
+        }
         let count = group.hits.iter().map(|hit| model.counts[hit.node]).sum();
         finding.what = words::what(&finding, &property.says, count, model);
         finding.why = words::why(&finding, lead, model.role(cause_node), model);
+        let is_one_rank = finding.cause.ranks.len() == 1 && !finding.why.is_empty();
+        if let Some(entry) = self.blame.run_by_one(cause_node).filter(|_| is_one_rank) {
+            let (place, time) = (model.tree.place(entry), seconds(model.inclusive_s[entry]));
+            finding.why += &format!(" No other rank runs {place}, which takes {time}.");
+        }
         (finding, [node, cause_node])
     }
 

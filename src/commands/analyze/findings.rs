@@ -320,7 +320,10 @@ pub fn overview(analysis: &Analysis, width: usize) -> String {
             .take(4)
             .map(|it| ranks_named(&it.ranks))
             .collect();
-        text += &field("Alike", &names.join("; "));
+        text += &field(
+            "Groups",
+            &format!("that spend their time alike: {}", names.join("; ")),
+        );
     }
     text
 }

@@ -110,6 +110,35 @@ fn start_up_is_no_finding_and_time_is_ranked_once() {
 }
 
 #[test]
+fn work_that_one_rank_does_alone_is_named_as_a_whole() {
+    let sandbox = Sandbox::default();
+    let mut made = MadeUp::new(&sandbox.path("run"));
+    let [main, output, format, shared] =
+        ["main", "output", "format", "shared"].map(|name| made.procedure(name));
+    let barrier = made.region("MPI_Barrier", "mpi");
+    for rank in 0..3 {
+        made.rank("host", 0);
+        made.enter(rank, main, 0);
+        made.call(rank, shared, [0, 100 * MS]);
+        if rank == 0 {
+            made.enter(0, output, 100 * MS);
+            made.call(0, format, [100 * MS, 500 * MS]);
+            made.call(0, shared, [500 * MS, 700 * MS]);
+            made.exit(0, 700 * MS);
+        }
+        let arrival = if rank == 0 { 700 } else { 100 };
+        made.collective(rank, barrier, [arrival * MS, 700 * MS], None);
+        made.exit(rank, 700 * MS);
+    }
+    made.finish();
+    assert_eq!(
+        analyze(&sandbox, "run")["findings"][0]["why"],
+        "Rank 0 takes longer in format (made_up.c:30), called from output, which explains 66.7% of it. \
+         No other rank runs output (made_up.c:20), which takes 600 ms."
+    );
+}
+
+#[test]
 fn ranks_that_do_different_things_for_equally_long_are_balanced() {
     let sandbox = Sandbox::default();
     program(&sandbox, "run", &[("ocean", &[400, 0]), ("ice", &[0, 400])]).finish();

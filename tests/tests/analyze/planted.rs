@@ -356,6 +356,43 @@ fn a_serial_section() {
 }
 
 #[test]
+fn a_serial_section_is_doubted_if_it_hides_a_parallel_region() {
+    let sandbox = Sandbox::default();
+    sandbox.write(
+        "main.c",
+        "void hidden(int threads);
+         int main(int count, char **words) {
+           #pragma omp parallel num_threads(2)
+           words[0][0] = 0;
+           hidden(count);
+         }",
+    );
+    sandbox.write(
+        "hidden.c",
+        "#include <time.h>
+         void hidden(int threads) {
+           #pragma omp parallel num_threads(threads)
+           for (struct timespec used = {0}; used.tv_sec == 0 && used.tv_nsec < 200000000;)
+             clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+         }",
+    );
+    sandbox.sh("gcc -fopenmp -c hidden.c; pilothouse cc gcc -fopenmp main.c hidden.o -o program");
+    for (arguments, is_doubted) in [("", false), ("parallel", true)] {
+        in_some_attempt(|run| {
+            sandbox.sh(&format!(
+                "OMP_WAIT_POLICY=passive pilothouse run -o {run} -- ./program {arguments}"
+            ));
+            let analysis = analyze(&sandbox, run);
+            let mut findings = list(&analysis["findings"]).iter();
+            match findings.find(|it| it["property"] == "serial_section") {
+                Some(it) if it["reasons"].to_string().contains("seem idle") == is_doubted => Ok(()),
+                other => Err(format!("{other:?}")),
+            }
+        });
+    }
+}
+
+#[test]
 fn slow_input() {
     check_threads(at("threads.c", "io_share", "load", "the read"), "");
 }
