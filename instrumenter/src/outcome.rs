@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
+/// Why a C++ file is compiled unchanged.
+pub(crate) const CXX: &str = "C++ gets no probes";
+
 /// One line of the log.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outcome {
@@ -59,13 +62,18 @@ impl Outcome {
         self
     }
 
+    /// C++ is never probed, so that is no news about one file.
+    pub fn is_cxx(&self) -> bool {
+        self.unchanged.as_deref() == Some(CXX)
+    }
+
     /// A configure script removes the programs that it tries.
     pub fn source_remains(&self) -> bool {
         Path::new(&self.directory).join(&self.file).exists()
     }
 
     pub fn unchanged_note(&self) -> Option<String> {
-        let reason = self.unchanged.as_ref()?;
+        let reason = self.unchanged.as_ref().filter(|_| !self.is_cxx())?;
         Some(format!("{} has no probes: {reason}", self.file))
     }
 

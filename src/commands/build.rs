@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -45,7 +45,10 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     }
     let (status, outcomes) = shims.run(&args.command)?;
     log(&outcomes)?;
-    if outcomes.iter().any(Outcome::source_remains) {
+    if outcomes
+        .iter()
+        .any(|it| !it.is_cxx() && it.source_remains())
+    {
         print_summary(&outcomes);
         if status.success() {
             eprintln!("  next: pilothouse run -- ./PROGRAM");
@@ -65,13 +68,18 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
 const REASONS_SHOWN: usize = 8;
 
 pub fn print_summary(outcomes: &[Outcome]) {
-    let sum = |count: fn(&Outcome) -> usize| outcomes.iter().map(count).sum::<usize>();
+    // Libtool compiles each file twice.
+    let mut seen = BTreeSet::new();
+    let outcomes: Vec<_> = (outcomes.iter())
+        .filter(|it| seen.insert((&it.directory, &it.file, it.procedures, &it.unchanged)))
+        .collect();
+    let sum = |count: fn(&Outcome) -> usize| outcomes.iter().copied().map(count).sum::<usize>();
     let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     eprintln!(
         "pilothouse: probed {} of {} in {}",
         sum(|file| file.probed),
         counted(sum(|file| file.procedures), "procedure"),
-        counted(outcomes.len(), "file"),
+        counted(sum(|file| usize::from(!file.is_cxx())), "file"),
     );
     let (unfit, faults) = (sum(|file| file.unfit.len()), sum(|file| file.faults.len()));
     if unfit > 0 {

@@ -38,6 +38,9 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     log(&outcomes)?;
     print_notes(outcomes.iter().flat_map(Outcome::notes));
     print_summary(&outcomes);
+    if args.flags.is_empty() && outcomes.iter().any(|it| it.unchanged.is_some()) {
+        eprintln!("  if a file needs -D or -I, give those flags after `--`: `-- -DHAVE_CONFIG_H`");
+    }
     check_strict(&outcomes)?;
     eprintln!(
         "  next: build {} with the flags from `pilothouse flags`",

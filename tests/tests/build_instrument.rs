@@ -98,6 +98,7 @@ fn flags_come_from_the_compilation_database_or_the_command_line() {
     sandbox.write("my tree/lib/work.c", work);
     let said = sandbox.sh_stderr(INSTRUMENT, 0);
     assert!(said.contains("lib/work.c is unchanged") && said.contains("not ready"));
+    assert!(said.contains("flags after `--`"), "{said}");
     let build = "make -C copy c CFLAGS=\"-DREADY $(pilothouse flags)\"";
     sandbox.sh(&format!("rm -r copy; {INSTRUMENT} -- -DREADY; {build}"));
     sandbox.assert_counts_work("copy/c");

@@ -77,6 +77,18 @@ fn build_returns_the_status_and_says_when_it_did_nothing() {
 }
 
 #[test]
+fn the_summary_counts_a_file_once_and_names_cxx() {
+    let sandbox = project();
+    sandbox.write("extra.cpp", "int extra() { return 1; }\n");
+    let compiles = "cc -c work.c; cc -c -fPIC work.c -o shared.o; c++ -c extra.cpp";
+    let said = sandbox.sh_stderr(&format!("{BUILD} sh -c '{compiles}'"), 0);
+    let summary = "1 of 1 procedure in 1 file\n  extra.cpp is unchanged: C++ gets no probes\n";
+    assert!(said.contains(summary), "{said}");
+    let said = sandbox.sh_stderr(&format!("{BUILD} c++ -c extra.cpp"), 0);
+    assert!(said.contains("nothing was instrumented"), "{said}");
+}
+
+#[test]
 fn a_build_may_run_what_it_has_built_with_a_sanitizer() {
     let script = format!("{BUILD} sh -c 'gcc -fsanitize=address main.c work.c && ./a.out'");
     assert_eq!(project().sh(&script), "6\n");

@@ -18,6 +18,7 @@ use pilothouse_plan::Select;
 
 use crate::arguments::{Argument, Arguments, Role, Stage};
 use crate::compiler::{Compiler, Family, INSIDE, Identity};
+use crate::outcome::CXX;
 use crate::source::SourceKind;
 use crate::{Error, Outcome, fortran_module, interrupt, link, response_file};
 pub(crate) use commands::SIDE_FILES;
@@ -105,7 +106,8 @@ pub fn compile(command: &[OsString], settings: &Settings) -> Result<Wrapped, Err
     }
     let obstacle = wrapper.obstacle();
     if obstacle.is_some() || wrapper.sources().next().is_none() {
-        let outcomes = obstacle.map_or(vec![], |reason| wrapper.all_unchanged(reason));
+        let mut outcomes = obstacle.map_or(vec![], |reason| wrapper.all_unchanged(reason));
+        outcomes.extend(wrapper.cxx_outcomes());
         let extra = [module_flags, wrapper.link_flags()?].concat();
         return pass_through(&compiler, extra, outcomes);
     }
@@ -164,14 +166,30 @@ impl Wrapper<'_> {
         }
     }
 
-    fn all_unchanged(&self, reason: &str) -> Vec<Outcome> {
-        let outcome = |(source, _): (&Argument, _)| Outcome {
+    fn unchanged(&self, source: &Argument, reason: &str) -> Outcome {
+        Outcome {
             file: source.path().to_string_lossy().into_owned(),
             directory: self.directory.to_string_lossy().into_owned(),
             unchanged: Some(reason.to_owned()),
             ..Outcome::default()
+        }
+    }
+
+    fn all_unchanged(&self, reason: &str) -> Vec<Outcome> {
+        let sources = self.sources();
+        sources.map(|it| self.unchanged(it.0, reason)).collect()
+    }
+
+    fn cxx_outcomes(&self) -> Vec<Outcome> {
+        let is_cxx = |input: &&Argument| match input.language() {
+            Some(language) => language == "c++",
+            None => match input.path().extension().and_then(OsStr::to_str) {
+                Some("cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP") => true,
+                suffix => suffix == Some("c") && self.identity.cxx,
+            },
         };
-        self.sources().map(outcome).collect()
+        let files = self.arguments.inputs().filter(is_cxx);
+        files.map(|it| self.unchanged(it, CXX)).collect()
     }
 
     /// What makes `use pilothouse` work.
@@ -213,7 +231,7 @@ impl Wrapper<'_> {
             stdout: Vec::new(),
             stderr: Vec::new(),
         };
-        let mut outcomes = Vec::new();
+        let mut outcomes = self.cxx_outcomes();
         let mut objects = Vec::new();
         for (index, source) in arguments.inputs().enumerate() {
             let scratch = scratch.join(index.to_string());
