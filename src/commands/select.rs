@@ -206,10 +206,10 @@ fn summary(selection: &Selection, args: &Args, width: usize) -> String {
     text += &table.render(width);
 
     let file = shell_word(&args.output.to_string_lossy());
-    let mut advice = format!(
-        "Wrote {file}, which leaves out {}.",
-        counted(exclusions.len() as u64, "region")
-    );
+    let mut advice = match exclusions.len() as u64 {
+        0 => format!("No further region needs to be left out, so {file} keeps the build as it is."),
+        all => format!("Wrote {file}, which leaves out {}.", counted(all, "region")),
+    };
     if selection.after.overhead > 1.1 * args.overhead {
         advice += " The rest of the overhead is in your own regions, which no rule removes.";
     }

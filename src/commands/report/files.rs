@@ -70,11 +70,12 @@ pub fn render(profile: &Profile, choice: &Choice, width: usize) -> String {
             .file
             .strip_prefix(&here)
             .filter(|name| here.len() > 1 && !name.is_empty());
-        table.row(cells(
-            name.unwrap_or(&file.file).to_owned(),
-            &file.io,
-            String::new(),
-        ));
+        let mut name = name.unwrap_or(&file.file).to_owned();
+        // Launchers give one to each rank, also where their own output goes to a file.
+        if name.starts_with("/dev/pts/") {
+            name += " (terminal)";
+        }
+        table.row(cells(name, &file.io, String::new()));
         if let [(None, _)] = file.callers[..] {
             continue;
         }

@@ -29,6 +29,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use console::{Term, style};
+use pilothouse_analysis::caveats::is_imported;
 use pilothouse_analysis::profile::{self, Profile, Scope, Thoroughness};
 
 pub use args::Args;
@@ -203,6 +204,10 @@ fn overview(profile: &Profile, args: &Args, width: usize) -> Vec<String> {
 }
 
 fn command_line(profile: &Profile) -> String {
+    // Other formats hold it as one text.
+    if is_imported(profile) {
+        return printable(&profile.run.command.join(" "));
+    }
     let words: Vec<_> = profile
         .run
         .command

@@ -157,7 +157,7 @@ fn as_text(summary: &Summary, named: &str) -> String {
         ),
         Some(Halt::Interrupted) => "Interrupted. Run the study again to go on".into(),
         Some(Halt::Cancelled) => "Cancelled. Run the study again to go on".into(),
-        None => format!("next: pilothouse study report {named}, or pilothouse query {named}"),
+        None => format!("next: `pilothouse study report {named}` or `pilothouse query {named}`"),
     });
     let has_ran = summary.status.setbacks.iter().any(|it| it.attempts > 0);
     if has_ran && tally.failed + tally.timed_out > 0 {
