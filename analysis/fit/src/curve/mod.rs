@@ -21,6 +21,8 @@ const HINT_TOLERANCE: f64 = 0.02;
 const EXACT: f64 = 1e-4;
 /// An interval whose ends differ by less than this factor needs no second opinion.
 const PRECISE: f64 = 1.1;
+/// One whose ends differ by more is no help in fitting the whole.
+const VAGUE: f64 = 3.0;
 /// A fit to a whole replaces the sum of its parts' only if its interval is this much narrower.
 const NARROWER: f64 = 0.7;
 /// Or if it was timed, and more than this share of that sum rests on samples.
@@ -350,6 +352,15 @@ impl<'a> Fitter<'a> {
             &[hints, &[Hint { formula, source }]].concat(),
             effort,
         );
+        if !is_shared_out && sum.spread() > VAGUE {
+            // Lost time that fell now on one part and now on another bends their formulas, and their
+            // sum may still pass through the whole's points.
+            let alone = self.fit(series, hints, effort);
+            let is_possible = (sum.low..=sum.high).contains(&alone.value);
+            if is_possible && alone.spread() < sum.spread().powf(NARROWER) {
+                return alone;
+            }
+        }
         let is_surer = own.source != Some(source) && own.spread() < sum.spread().powf(NARROWER);
         match is_shared_out || is_surer {
             true => own,

@@ -157,3 +157,23 @@ fn on_a_noisy_machine() {
 fn where_small_sizes_fit_a_cache() {
     check(0.015, 0.05, 0.15, [0.55, 0.45]);
 }
+
+#[test]
+fn where_time_is_lost_now_in_one_part_and_now_in_another() {
+    let is_near = |seed: &u64| {
+        let rng = &mut Rng::with_seed(*seed);
+        let record = |n: f64| {
+            let seconds = 1e-6 * n * n * (1.0 + 0.04 * rng.f64());
+            let shares = [(); 3].map(|()| 0.3 + rng.f64());
+            let part = |at: usize| {
+                let share = shares[at] / shares.iter().sum::<f64>();
+                (NAMES[at][0], 1.0, seconds * share)
+            };
+            run(&[("n", n)], &[0, 1, 2].map(part))
+        };
+        let runs = [100.0, 200.0, 300.0, 400.0, 500.0].map(record);
+        (predict(&runs, "n=2000").total_s / 4.08 - 1.0).abs() < 0.1
+    };
+    let near = (0..20).filter(is_near).count();
+    assert!(near >= 19, "{near} of 20");
+}
