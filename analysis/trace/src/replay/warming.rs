@@ -23,6 +23,7 @@ impl<N: Network> Replay<'_, N> {
         for it in runners.clone() {
             black_box((it.call.act, it.entered.track, it.resumed.recorded, it.left));
             black_box((it.slots.len(), it.ending.len(), it.release.is_some()));
+            black_box(it.clock.at(0.0));
         }
         for it in runners.clone() {
             black_box((it.input.glance(), it.ending.first().copied()));

@@ -24,8 +24,8 @@ fn the_earliest_track_is_next() {
             } else {
                 first
             };
-            waiting.remove(&keys[track as usize]);
-            if rng.u8(..10) == 0 {
+            let has_finished = !waiting.remove(&keys[track as usize]);
+            if has_finished || rng.u8(..10) == 0 {
                 agenda.finish(track);
                 continue;
             }
