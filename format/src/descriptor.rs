@@ -3,9 +3,10 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Vector, WIPOffset};
+use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Vector, VerifierOptions, WIPOffset};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::block::MOST_GROWTH;
 use crate::damage::Fault;
 use crate::frame::{self, Header, KindId};
 use crate::schema::descriptor as schema;
@@ -194,9 +195,19 @@ pub(crate) fn decode_shared(header: &Header, stored: &[u8]) -> Result<Shared, Fa
 
 type Shared = Vec<Arc<Descriptor>>;
 
+/// Lets a large payload be large, and no small one.
+pub(crate) fn bounds_for(payload: &[u8]) -> VerifierOptions {
+    VerifierOptions {
+        max_tables: payload.len(),
+        max_apparent_size: MOST_GROWTH * payload.len(),
+        ..VerifierOptions::default()
+    }
+}
+
 /// The descriptors in the payload of a frame.
 pub fn decode(payload: &[u8]) -> Result<Vec<Descriptor>, Fault> {
-    let root = schema::root_as_descriptors(payload).map_err(|_| Fault::Malformed)?;
+    let root = schema::root_as_descriptors_with_opts(&bounds_for(payload), payload);
+    let root = root.map_err(|_| Fault::Malformed)?;
     let field = |field: schema::Field| Field {
         name: owned(field.name()),
         value_type: field.type_(),

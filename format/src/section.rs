@@ -1,10 +1,10 @@
 //! Units as object files and runs store them: one frame each, around a FlatBuffers table.
 
-use flatbuffers::{FlatBufferBuilder, VerifierOptions, WIPOffset};
+use flatbuffers::{FlatBufferBuilder, WIPOffset};
 
 use crate::damage::{Damage, Fault};
 use crate::descriptor::{
-    Descriptor, Field, Layout, Shape, Type, build_strings, owned, owned_strings,
+    Descriptor, Field, Layout, Shape, Type, bounds_for, build_strings, owned, owned_strings,
 };
 use crate::frame::{self, HEADER_BYTES, Header, KindId};
 use crate::key::RegionKey;
@@ -223,10 +223,7 @@ fn build_construct<'a>(
 
 /// The unit in the payload of a frame.
 pub(crate) fn decode(payload: &[u8]) -> Result<Unit, Fault> {
-    let options = VerifierOptions {
-        max_tables: payload.len(),
-        ..VerifierOptions::default()
-    };
+    let options = bounds_for(payload);
     let root = schema::root_as_unit_with_opts(&options, payload).map_err(|_| Fault::Malformed)?;
     let file = |file: schema::SourceFile| SourceFile {
         path: owned(file.path()),

@@ -367,6 +367,46 @@ fn garbage_under_a_right_checksum_is_refused_without_a_panic() {
 }
 
 #[test]
+fn a_few_bytes_that_stand_for_gigabytes_are_refused() {
+    let faults = |layout, fields, rows, payload: &[u8]| {
+        let (run, kind) = (
+            tempfile::tempdir().unwrap(),
+            Descriptor::new("a", "", layout, fields),
+        );
+        let header = Header {
+            kind: kind.id,
+            rows,
+            ..Header::default()
+        };
+        let stream = [descriptor::encode(&[kind]), frame::wrap(header, payload)];
+        fs::write(run.path().join("0000.stream"), stream.concat()).unwrap();
+        Vec::from_iter(read(run.path()).1.iter().map(|damage| damage.fault))
+    };
+    let text = Field::new("text", Type::Text).coded(Coding::Constant);
+    let column = [&[128, 0, 0, 0, 127][..], &[b'a'; 127]].concat();
+    for (rows, expected) in [(100, &[][..]), (1 << 20, &[Fault::Malformed])] {
+        assert_eq!(
+            faults(Layout::Columns, vec![text.clone()], rows, &column),
+            expected
+        );
+        assert_eq!(
+            faults(Layout(9), vec![text.clone(); 9], rows, &[]),
+            expected
+        );
+    }
+
+    // A list whose offsets all lead to one text.
+    for (items, expected) in [(2_u32, &[][..]), (1000, &[Fault::Malformed])] {
+        let mut table = vec![12, 0, 0, 0, 6, 0, 8, 0, 4, 0, 0, 0];
+        let offsets = (1..=items).rev().map(|left| 4 * left);
+        let numbers = [8, 4, items].into_iter().chain(offsets).chain([4000]);
+        table.extend(numbers.flat_map(u32::to_le_bytes).chain([b'a'; 4000]));
+        let texts = Field::new("texts", Type::Text).shaped(Shape::List);
+        assert_eq!(faults(Layout::Table, vec![texts], 1, &table), expected);
+    }
+}
+
+#[test]
 fn kinds_and_fields_from_a_later_version_are_read() {
     let run = tempfile::tempdir().unwrap();
     let fields = vec![

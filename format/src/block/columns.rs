@@ -1,12 +1,17 @@
 //! The `Columns` layout: one column for each field of the descriptor.
 
 use super::packed::Unpacker;
-use super::{Cursor, put_sized, put_varint};
+use super::{Cursor, MOST_GROWTH, put_sized, put_varint};
 use crate::damage::Fault;
 use crate::descriptor::{Coding, Descriptor, Field, Shape, Type, Value};
 use crate::frame::{self, Header, TimeRange};
 use crate::kinds;
 use crate::records::{Record, Ticks};
+
+/// So many values may come of any payload: a full block of regular events takes next to no bytes.
+const FREE_VALUES: usize = 1 << 21;
+/// What a row costs in itself, in values.
+const ROW_VALUES: usize = 4;
 
 /// The frame of `rows`, each of which has a value for every field. All fields are coded `Plain`.
 pub fn encode(descriptor: &Descriptor, rows: &[Vec<Value>]) -> Vec<u8> {
@@ -61,6 +66,12 @@ fn put_cell(out: &mut Vec<u8>, field: &Field, cell: &Value) {
     }
 }
 
+/// Refuses rows that would take memory out of all proportion to their payload.
+pub(crate) fn check_growth(rows: usize, values: usize, payload: &[u8]) -> Result<(), Fault> {
+    let fits = rows * (ROW_VALUES + values) <= FREE_VALUES + MOST_GROWTH * payload.len();
+    fits.then_some(()).ok_or(Fault::Malformed)
+}
+
 #[derive(Default)]
 pub(crate) struct Decoder {
     unpacker: Unpacker,
@@ -109,6 +120,11 @@ impl Decoder {
         mut each: impl FnMut(&mut Vec<Value>),
     ) -> Result<(), Fault> {
         let fields = &descriptor.fields;
+        let (mut input, mut row_values) = (Cursor(payload), fields.len());
+        for field in fields {
+            row_values += input.sized()?.len() * usize::from(field.coding == Coding::Constant);
+        }
+        check_growth(rows, row_values, payload)?;
         let numeric: Vec<_> = fields.iter().filter(|field| is_number(field)).collect();
         let names: Vec<_> = numeric.iter().map(|field| field.name.as_str()).collect();
         let mut numbers = vec![Vec::new(); names.len()];

@@ -10,6 +10,10 @@ pub use self::events::EventBlock;
 pub use self::facts::FactBlock;
 use crate::damage::Fault;
 
+/// Constant columns and shared offsets let a few bytes stand for any number of values. A payload is
+/// malformed if its values and the bytes of their texts are more than this many times its length.
+pub(crate) const MOST_GROWTH: usize = 16;
+
 /// Reads from the front of a slice. Running out of bytes is [`Fault::Malformed`].
 struct Cursor<'a>(&'a [u8]);
 

@@ -1,6 +1,6 @@
 //! The `Table` layout: a FlatBuffers table, read by its descriptor instead of by generated code.
 
-use super::Cursor;
+use super::{Cursor, MOST_GROWTH};
 use crate::damage::Fault;
 use crate::descriptor::{Descriptor, Field, Shape, Type, Value};
 
@@ -15,7 +15,7 @@ pub fn decode<'a>(
     let mut reader = Reader {
         payload,
         nested,
-        items_left: payload.len(),
+        values_left: MOST_GROWTH * payload.len(),
     };
     reader.table(descriptor, reader.follow(0)?, 0)
 }
@@ -23,13 +23,17 @@ pub fn decode<'a>(
 struct Reader<'a, 'b> {
     payload: &'b [u8],
     nested: &'b dyn Fn(&str) -> Option<&'a Descriptor>,
-    /// Offsets can share a list many times over, which would make the result explode.
-    items_left: usize,
+    values_left: usize,
 }
 
 impl<'b> Reader<'_, 'b> {
     fn at(&self, position: usize) -> Cursor<'b> {
         Cursor(self.payload.get(position..).unwrap_or_default())
+    }
+
+    fn spend(&mut self, values: usize) -> Result<(), Fault> {
+        self.values_left = (self.values_left.checked_sub(values)).ok_or(Fault::Malformed)?;
+        Ok(())
     }
 
     fn u16_at(&self, position: usize) -> Result<usize, Fault> {
@@ -57,6 +61,7 @@ impl<'b> Reader<'_, 'b> {
             .filter(|_| depth < DEEPEST_NESTING)
             .ok_or(Fault::Malformed)?;
         let slots_bytes = self.u16_at(slots)?;
+        self.spend(descriptor.fields.len())?;
         let mut values = Vec::with_capacity(descriptor.fields.len());
         for (field, slot) in descriptor.fields.iter().zip((4..).step_by(2)) {
             let offset = if slot < slots_bytes {
@@ -77,7 +82,7 @@ impl<'b> Reader<'_, 'b> {
 
     fn list(&mut self, field: &Field, at: usize, depth: usize) -> Result<Value, Fault> {
         let count = self.u32_at(at)?;
-        self.items_left = self.items_left.checked_sub(count).ok_or(Fault::Malformed)?;
+        self.spend(count)?;
         let width = match field.value_type {
             Type::Bool | Type::U8 => 1,
             Type::U64 | Type::I64 | Type::F64 | Type::Hash => 8,
@@ -89,7 +94,10 @@ impl<'b> Reader<'_, 'b> {
 
     fn item(&mut self, field: &Field, at: usize, depth: usize) -> Result<Value, Fault> {
         let mut input = self.at(at);
-        let bytes = || self.at(self.follow(at)?).sized();
+        let mut bytes = || {
+            let bytes = self.at(self.follow(at)?).sized()?;
+            self.spend(bytes.len()).map(|()| bytes)
+        };
         Ok(match field.value_type {
             Type::Bool => Value::Bool(input.array()? != [0]),
             Type::U8 => Value::Unsigned(u8::from_le_bytes(input.array()?).into()),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::stream_reader::{Hole, Snapshot, StreamReader};
 use super::{stream_name, stream_numbers};
-use crate::block::columns::Decoder;
+use crate::block::columns::{Decoder, check_growth};
 use crate::block::events::EventDecoder;
 use crate::block::table;
 use crate::damage::{Content, Damage, Fault};
@@ -314,10 +314,8 @@ impl RunReader {
                     let nested = |name: &str| find_by_name(&self.descriptors, name);
                     table::decode(descriptor, &payload, &nested).map(|row| vec![row])
                 }
-                _ => Ok(vec![
-                    vec![Value::Absent; descriptor.fields.len()];
-                    block.rows()
-                ]),
+                _ => check_growth(block.rows(), descriptor.fields.len(), &payload)
+                    .map(|()| vec![vec![Value::Absent; descriptor.fields.len()]; block.rows()]),
             });
         rows.map_err(|fault| self.damaged(block.offset, block.header, fault))
     }
