@@ -322,7 +322,7 @@ impl<'a> Scopes<'a> {
             while let Some((id, name)) = places.pop() {
                 let scope = &self.all[id];
                 let hidden = id != host && !*scope.access.get(name).unwrap_or(&!scope.private);
-                if hidden || id != host && !search.visited.insert((id, name)) {
+                if hidden || !search.visited.insert((id, name)) {
                     continue;
                 }
                 if scope.names.contains_key(name) {

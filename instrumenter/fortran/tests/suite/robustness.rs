@@ -80,6 +80,19 @@ fn expressions_may_nest_without_limit() {
 }
 
 #[test]
+fn modules_that_use_themselves_do_not_hang_the_search_for_a_name() {
+    let module = |name, used| {
+        format!(
+            "module {name}\nuse {used}\nuse far\ncontains\nsubroutine s{name}\ncall x\nend\nend\n"
+        )
+    };
+    for source in [module("a", "a"), module("a", "b") + &module("b", "a")] {
+        let unit = run("a.f90", source).unit;
+        assert_eq!(unit.procedures[0].constructs[0].name, "x");
+    }
+}
+
+#[test]
 fn a_file_that_includes_itself_is_left_to_the_compiler() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.f90");
