@@ -3,7 +3,7 @@
 use std::fs;
 
 use pilothouse_tests::live::python_with;
-use pilothouse_tests::{Sandbox, succeed};
+use pilothouse_tests::{Sandbox, json, succeed};
 use serde_json::{Value, json};
 
 use crate::lua;
@@ -41,12 +41,16 @@ pub fn measure() {
     here.ok("cc gfortran -O2 growth.f90 -o cg");
     let mut all = Vec::new();
     for (what, command, largest) in PROGRAMS {
-        let rounds = compare(here, command, largest);
+        let (rounds, repeated, spread) = compare(here, command, largest);
         let what = format!("`predict` at 4 × the largest of five sizes: {what}");
         let ours = rounds.iter().map(|it| it.ours[0]);
         median_row(&what, "% off", Target::AtMost(10.0), ours);
         let peer = rounds.iter().map(|it| it.peer[0]);
         median_row("The same by Extra-P", "% off", Target::None, peer);
+        let what = "Ours from the runs of all rounds, against the fastest large one";
+        single(what, "% off", Target::AtMost(10.0), repeated);
+        let what = "The slowest large run, beyond the fastest";
+        single(what, "%", Target::None, spread);
         all.extend(rounds);
     }
     for (what, skipped, taken) in [
@@ -66,7 +70,8 @@ pub fn measure() {
 }
 
 /// Each round predicts from one run of each size. The truth is the median of the large runs.
-fn compare(here: &Sandbox, command: &str, largest: u32) -> Vec<Errors> {
+/// Also returns the error with repeats, and how far the large runs differ, in percent.
+fn compare(here: &Sandbox, command: &str, largest: u32) -> (Vec<Errors>, f64, f64) {
     let (sizes, at) = ([1, 2, 3, 4, 5].map(|it| it * largest / 5), 4 * largest);
     let record = |run: String, n: u32| {
         Cost::of(&mut here.pilothouse(&format!(
@@ -75,15 +80,20 @@ fn compare(here: &Sandbox, command: &str, largest: u32) -> Vec<Errors> {
         here.report(&run).0
     };
     let (mut small, mut large, mut predictions) = (Vec::new(), Vec::new(), Vec::<Value>::new());
-    for _ in 0..ROUNDS {
-        fs::create_dir(here.path("runs")).expect("a new folder");
-        small.push(sizes.map(|n| record(format!("runs/{n}"), n)));
-        let predicted = here.ok(&format!("predict runs --at n={at} --json"));
-        predictions.push(serde_json::from_str(&predicted).expect("JSON"));
-        large.push(record("runs/large".to_owned(), at));
-        fs::remove_dir_all(here.path("runs")).expect("the runs");
+    let predict = |runs: &str| json(here, &format!("predict {runs} --at n={at}"));
+    fs::create_dir(here.path("runs")).expect("a new folder");
+    for round in 0..ROUNDS {
+        let name = |n| format!("runs/{round}-{n}");
+        small.push(sizes.map(|n| record(name(n), n)));
+        predictions.push(predict(&sizes.map(name).join(" ")));
+        large.push(record("large".to_owned(), at));
+        fs::remove_dir_all(here.path("large")).expect("the run");
     }
+    let repeated = seconds(&predict("runs"), None);
+    fs::remove_dir_all(here.path("runs")).expect("the runs");
     large.sort_by(|a, b| seconds(a, None).total_cmp(&seconds(b, None)));
+    let [fastest, slowest] = [0, ROUNDS - 1].map(|at| seconds(&large[at], None));
+    let off = |seconds: f64| 100.0 * (seconds / fastest - 1.0).abs();
     let truth = &large[ROUNDS / 2];
     let notable = procedures(truth)
         .filter(|it| it["inclusive_s"].as_f64() >= Some(NOTABLE * seconds(truth, None)));
@@ -112,11 +122,8 @@ fn compare(here: &Sandbox, command: &str, largest: u32) -> Vec<Errors> {
         ),
         peer: errors(peer.to_vec()),
     };
-    predictions
-        .iter()
-        .zip(peer.chunks(judged.len()))
-        .map(round)
-        .collect()
+    let rounds = predictions.iter().zip(peer.chunks(judged.len()));
+    (rounds.map(round).collect(), off(repeated), off(slowest))
 }
 
 fn procedures(figures: &Value) -> impl Iterator<Item = &Value> {

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use pilothouse_share::{Hello, Pane};
-use pilothouse_tests::Sandbox;
 use pilothouse_tests::made_up::Ring;
 use pilothouse_tests::served::{Guest, Role, Served, forward};
+use pilothouse_tests::{Sandbox, number};
 use serde_json::json;
 
 use crate::feeds::{Beating, with_beat};
@@ -16,6 +16,7 @@ use crate::table::{Target, median_row, row, single};
 const SIZE: [u16; 2] = [1280, 720];
 const START: [f64; 2] = [0.3, 0.4];
 const DRAG: Duration = Duration::from_millis(1500);
+const TICKS_IN_A_SECOND: f64 = 100.0;
 
 pub fn measure() {
     let here = Sandbox::default();
@@ -177,11 +178,20 @@ fn program() {
         Dragging,
     }
     let here = &with_beat();
-    let seconds = |company| {
+    // Its seconds, those for each that it had a processor, and the server's cores.
+    let figures = |seconds: f64, ticks: f64| {
+        let cpu_s = number(&here.report("run").0["processes"][0]["cpu_s"]);
+        [
+            seconds,
+            seconds / cpu_s,
+            ticks / TICKS_IN_A_SECOND / seconds,
+        ]
+    };
+    let time = |company| {
         let mut run = Beating::start(here, "", "1000 1000000 0");
         if company == Company::None {
             run.go();
-            return run.finish();
+            return figures(run.finish(), 0.0);
         }
         let served = Served::start(here, "run");
         let leader = looking(served.join(Role::Watch, ""));
@@ -191,28 +201,30 @@ fn program() {
             if company == Company::Dragging {
                 scope.spawn(|| drag(&leader, |_| !is_over.load(Ordering::Relaxed)));
             }
+            let before = cpu_of(&served);
             run.go();
             let seconds = run.finish();
             is_over.store(true, Ordering::Relaxed);
-            seconds
+            figures(seconds, cpu_of(&served) - before)
         })
     };
-    let rounds =
-        [(); 5].map(|()| [Company::None, Company::Watching, Company::Dragging].map(seconds));
-    let (what, target) = ("A program that three people watch", Target::AtMost(1.01));
-    row(
-        what,
-        "× unserved",
-        target,
-        &rounds,
-        |[alone, watched, _]| watched / alone,
-    );
-    let what = "The same, while their camera is dragged all the time";
-    row(
-        what,
-        "× unserved",
-        target,
-        &rounds,
-        |[alone, _, dragged]| dragged / alone,
-    );
+    let rounds = [(); 5].map(|()| [Company::None, Company::Watching, Company::Dragging].map(time));
+    for (company, what) in [
+        (1, "A program that three people watch"),
+        (2, "The same, while their camera is dragged all the time"),
+    ] {
+        let of = |figure: usize| rounds.map(|round| [round[0][figure], round[company][figure]]);
+        let ratio = |[alone, served]: [f64; 2]| served / alone;
+        row(what, "× unserved", Target::AtMost(1.01), &of(0), ratio);
+        // The host's changing speed cancels in this one, but so does a cache that is shared.
+        let what = "Its wall time for each second of its CPU time";
+        median_row(
+            what,
+            "× unserved",
+            Target::None,
+            of(1).into_iter().map(ratio),
+        );
+        let cores = of(2).into_iter().map(|[_, cores]| cores);
+        median_row("The server meanwhile", "cores", Target::None, cores);
+    }
 }

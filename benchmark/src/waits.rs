@@ -79,7 +79,6 @@ pub fn measure() {
         &times,
         |[_, large, small, _]| 10.0 * (large / events) / (small / fewer),
     );
-    // What grows is the list of blocks, by a few bytes for each thousand events.
     row(
         "The same",
         "× the memory",
