@@ -9,12 +9,13 @@ mod copy;
 mod feed;
 mod hub;
 pub(crate) mod keys;
-mod protocol;
+pub mod protocol;
 mod query;
 mod sensor;
 mod source;
 mod stored;
 
+pub use agent_end::{FromAgent, ToAgent};
 pub use client::{Client, LiveError};
 pub use copy::Readable;
 pub use feed::{Feed, Item};

@@ -143,7 +143,7 @@ pub struct Reply {
 impl Reply {
     /// Adds another host's reply.
     pub fn merge(&mut self, other: Self) {
-        self.matched += other.matched;
+        self.matched = self.matched.saturating_add(other.matched);
         for refusal in other.refusals {
             if !self.refusals.contains(&refusal) {
                 self.refusals.push(refusal);
