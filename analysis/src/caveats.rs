@@ -1,7 +1,7 @@
-//! Why a run lacks figures, in words.
+//! Why a run lacks figures, and what they cost, in words.
 
 use crate::profile::{Profile, Shortfall};
-use crate::quantities::counted;
+use crate::quantities::{counted, percent};
 
 /// How many hosts are named.
 const FEW: usize = 5;
@@ -54,6 +54,17 @@ pub fn is_imported(profile: &Profile) -> bool {
 /// A replay or a model has made it.
 pub fn is_simulated(profile: &Profile) -> bool {
     (profile.notices.iter()).any(|notice| notice.starts_with(SIMULATED))
+}
+
+pub fn overhead_in_words(profile: &Profile) -> String {
+    let overhead = &profile.overhead;
+    let counting_s = overhead.counted as f64 * profile.run.counted_cost_s;
+    match overhead.share {
+        ..0.001 => "under 0.1%".to_owned(),
+        // So many probes also keep tiny procedures from being inlined, which no run can see.
+        share if counting_s > 0.1 * overhead.program_s => format!("{} or far more", percent(share)),
+        share => format!("about {}", percent(share)),
+    }
 }
 
 pub fn why_empty(profile: &Profile) -> &'static str {

@@ -60,7 +60,9 @@ impl Activity {
             RegionKind::Io => return Self::Io,
             RegionKind::OpenMp => openmp::is_wait(name),
             RegionKind::Library => {
-                (name.starts_with("pthread_") || name.starts_with("sem_"))
+                ["pthread_", "sem_", "mtx_", "cnd_", "thrd_"]
+                    .iter()
+                    .any(|it| name.starts_with(it))
                     && ["lock", "wait", "join"]
                         .iter()
                         .any(|word| name.contains(word))

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use crate::curves::{Curve, Curves, Pace, ProbeCurves};
+use crate::parameters;
 use crate::quantities::{duration, number};
 
 /// A probe of this name states the virtual time at which the program ends.
@@ -42,10 +43,7 @@ impl FromStr for Goal {
     type Err = NoGoal;
 
     fn from_str(text: &str) -> Result<Self, NoGoal> {
-        let number = |text: &str| {
-            let number = text.trim().replace(['d', 'D'], "e").parse::<f64>().ok();
-            number.filter(|it| it.is_finite()).ok_or(NoGoal)
-        };
+        let number = |text: &str| parameters::number(text).ok_or(NoGoal);
         match text.rsplit_once('=') {
             None => Ok(Self::VirtualTime(number(text)?)),
             Some((name, _)) if name.trim().is_empty() => Err(NoGoal),

@@ -306,6 +306,8 @@ fn overhead_is_a_share_of_the_time_without_it() {
     let first = [Record::Run(profile.run), wrapped];
     let profile = profile_of(&[&first, &ran(path(1, 0, 1), [90, 10, 100, 0])]);
     assert_eq!(profile.overhead.seconds, 35.0);
+    let words = pilothouse_analysis::caveats::overhead_in_words(&profile);
+    assert_eq!(words, "53.8% or far more");
 }
 
 #[test]

@@ -13,7 +13,10 @@ const LONGEST_LINE: u64 = 1 << 20;
 const LONGEST_VALUE: usize = 1000;
 
 /// A number as C or Fortran prints it, or else a word.
-const VALUE: &str = r"[\s=:]*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?|[^\s=:,;][^\s,;]*)";
+const VALUE: &str = concat!(
+    r"[\s=:]*([-+]?\d?\.\d+[-+]\d{3}\b",
+    r"|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?|[^\s=:,;][^\s,;]*)"
+);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Output {
@@ -91,7 +94,7 @@ impl Output {
             }
             line.clear();
         }
-        last
+        last.as_deref().map(with_exponent_letter)
     }
 
     pub(crate) fn read(&self, work: &Path, printed: [&Path; 2]) -> Option<String> {
@@ -101,6 +104,18 @@ impl Output {
             Some(file) => find(&work.join(file)),
             None => printed.into_iter().find_map(find),
         }
+    }
+}
+
+/// Fortran's `E` format drops its letter before an exponent of three digits: `0.12+105`.
+fn with_exponent_letter(value: &str) -> String {
+    let parts = value.split_at_checked(value.len().saturating_sub(4));
+    let (digits, exponent) = parts.unwrap_or_default();
+    let spelled = format!("{digits}E{exponent}");
+    let lacks_letter = digits.contains('.') && exponent.starts_with(['-', '+']);
+    match lacks_letter && spelled.parse::<f64>().is_ok() {
+        true => spelled,
+        false => value.to_owned(),
     }
 }
 

@@ -72,8 +72,14 @@ pub fn content_hash(bytes: &[u8]) -> String {
             continue;
         };
         let (before, directive) = line.split_at(start);
-        let is_in_block = before.trim_ascii_end().ends_with(b"*");
-        let end = find(directive, b"*/").filter(|_| is_in_block);
+        let end = match before.trim_ascii_end() {
+            [.., b'<', b'!', b'-', b'-'] => find(directive, b"-->"),
+            [.., b'(', b'*'] => find(directive, b"*)"),
+            [.., b'*'] => find(directive, b"*/"),
+            _ => None,
+        };
+        // A carriage return on its own ends a line too.
+        let end = end.or_else(|| find(directive, b"\r"));
         let code = [before, end.map_or(&[][..], |end| &directive[end..])].concat();
         if !matches!(code.trim_ascii(), b"c" | b"C") && code.iter().any(u8::is_ascii_alphanumeric) {
             digest.add(code);
@@ -278,4 +284,21 @@ fn is_part_of_database(path: &Path, database: &Path) -> bool {
 
 fn versions_file(results: &Results) -> PathBuf {
     results.folder.join("versions.json")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_follows_a_directive_counts() {
+        for (opener, closer) in [("/*", "*/"), ("<!--", "-->"), ("(*", "*)"), ("#", "\r")] {
+            let hash = |repeats: u32, size: u32| {
+                let text = format!("{opener} pilothouse$ repeat {repeats} {closer} n = {size}");
+                content_hash(text.as_bytes())
+            };
+            assert_eq!(hash(1, 10), hash(2, 10), "{opener}");
+            assert_ne!(hash(1, 10), hash(1, 20), "{opener}");
+        }
+    }
 }

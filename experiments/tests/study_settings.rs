@@ -63,6 +63,8 @@ fn an_output_is_the_last_value_after_its_label() {
             b" max   |r| : -.5D+01",
             Some("-.5D+01"),
         ),
+        ("norm", b" norm =  0.12+105", Some("0.12E+105")),
+        ("norm", b" norm = 1.2E-105", Some("1.2E-105")),
         (r"rate matching (\S+) MB/s", b"at 3.5 MB/s", Some("3.5")),
     ] {
         assert_eq!(

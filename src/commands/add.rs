@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -51,6 +52,7 @@ fn named_value(text: &str) -> Result<(String, String), &'static str> {
 fn experiment(run: &Path, args: &Args) -> anyhow::Result<Experiment> {
     let mut folder = run.to_owned();
     let _copy = to_folder(&mut folder, true)?;
+    super::agent::recover(&folder);
     let summary = RunSummary::read(&folder)?;
     let mut parameters = Vec::<(String, String)>::new();
     for (name, value) in summary.parameters.iter().chain(&args.parameters) {
@@ -59,7 +61,7 @@ fn experiment(run: &Path, args: &Args) -> anyhow::Result<Experiment> {
             None => parameters.push((name.clone(), value.clone())),
         }
     }
-    // A connection string is no folder, and holds a key.
+    // A connection string is no folder.
     let kept = run.canonicalize().unwrap_or_default();
     Ok(Experiment {
         key: summary.key,
@@ -127,11 +129,12 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
             Stored::Replaced => (it, "updated"),
             Stored::Known => (it, "known"),
         });
+    let mut out = io::stdout().lock();
     if args.json {
         let run = |(it, outcome): (&Experiment, _)| json!({"run": it.folder, "key": it.key, "state": it.state, "outcome": outcome});
         let runs = Vec::from_iter(outcomes.map(run));
         let all = json!({"repository": location.to_string(), "study": study.name, "runs": runs});
-        println!("{all:#}");
+        writeln!(out, "{all:#}")?;
         return Ok(ExitCode::SUCCESS);
     }
     for ((it, outcome), run) in outcomes.zip(&args.runs) {
@@ -148,11 +151,9 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
             }
             _ => format!("{name}: {outcome} as failed ({})", it.message),
         };
-        println!("{}", printable(&line));
+        writeln!(out, "{}", printable(&line))?;
     }
-    println!(
-        "{}",
-        printable(&format!("Study `{}` in {location}", study.name))
-    );
+    let place = format!("Study `{}` in {location}", study.name);
+    writeln!(out, "{}", printable(&place))?;
     Ok(ExitCode::SUCCESS)
 }

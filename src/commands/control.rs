@@ -10,9 +10,9 @@ use pilothouse_sensors::live::{Client, LiveError};
 use pilothouse_sensors::steering::{Reason, Request, Setting};
 use serde_json::json;
 
-use super::following::{self, Doubts, Following, json, safe, text};
-use super::terminal::printable;
+use super::following::{self, Doubts, Following, json, text};
 use super::terminal::quantities::counted;
+use super::terminal::{printable, safe};
 
 /// After so many changes in a row that were refused, the cause is taken to last.
 const MOST_REFUSALS: u32 = 3;

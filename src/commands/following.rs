@@ -13,7 +13,7 @@ use pilothouse_expression::Value;
 use pilothouse_sensors::live::{Client, LiveError};
 use pilothouse_sensors::steering::{Reason, Request, Setting};
 
-use super::terminal::printable;
+use super::terminal::{printable, safe};
 
 /// For a program to come up with the names that a file uses.
 const GRACE: Duration = Duration::from_secs(3);
@@ -50,12 +50,6 @@ pub fn source(file: &Path, bytes: &[u8]) -> Result<Source, Problem> {
     let folder = file.parent().unwrap_or(file);
     let source = Source::new(&file.to_string_lossy(), bytes)?;
     Ok(source.with_models(folder, pilothouse_model::open_for_metrics))
-}
-
-/// An error that may hold a user's text, in lines that are safe to print.
-pub fn safe(error: impl ToString) -> anyhow::Error {
-    let lines: Vec<_> = error.to_string().lines().map(printable).collect();
-    anyhow::anyhow!(lines.join("\n"))
 }
 
 /// Tells once of each name that the run does not have.

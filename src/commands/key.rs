@@ -104,10 +104,16 @@ fn new_file(given: Option<PathBuf>, name: &str, extension: &str) -> anyhow::Resu
 
 fn add(file: &Path) -> io::Result<String> {
     // A file that came by mail or `scp` has the usual permissions.
-    if fs::metadata(file)?.is_file() {
+    let given = fs::metadata(file)?;
+    if given.is_file() {
         fs::set_permissions(file, fs::Permissions::from_mode(0o600))?;
     }
-    let key = KeyFile::read(file)?;
+    let key = KeyFile::read(file);
+    // A file that was named by mistake stays as it was.
+    if key.is_err() && given.is_file() {
+        let _ = fs::set_permissions(file, given.permissions());
+    }
+    let key = key?;
     key.keep()?;
     let connection = printable(&key.connection);
     Ok(format!(

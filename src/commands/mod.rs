@@ -87,6 +87,7 @@ mod sensor_options;
 mod sensors;
 mod serve;
 mod setup;
+mod signals;
 mod site_relay;
 mod steer;
 mod study;

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::anyhow;
 use console::Term;
 
-use super::terminal::{self, paragraph, printable};
+use super::terminal::{self, paragraph, safe};
 use sources::Sources;
 
 /// Fit formulas to runs of several sizes, and predict a size that was not run
@@ -60,10 +60,7 @@ fn setting(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let Sources { runs, keeper } = Sources::read(&args.runs, args.study)?;
-    let prediction = pilothouse_fit::predict(runs, &args.at).map_err(|error| {
-        let lines: Vec<_> = error.to_string().lines().map(printable).collect();
-        anyhow!("{}", lines.join("\n"))
-    })?;
+    let prediction = pilothouse_fit::predict(runs, &args.at).map_err(safe)?;
     let mut warnings = prediction.warnings.clone();
     if let Some((mut repository, study)) = keeper.filter(|_| !args.no_store)
         && let Err(error) = repository.store_predictions(&study, &rows::of(&prediction))

@@ -1,3 +1,4 @@
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -34,20 +35,25 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
         let mut spools = Spool::all();
         spools.retain(|spool| spool.belongs_to(&run).unwrap_or(false));
         if spools.is_empty() {
-            println!("this host has nothing of {}", run.display());
+            say(&format!("this host has nothing of {}", run.display()));
         }
         for spool in spools {
             complete(&spool);
             let is_growing = spool.is_growing();
             merge(&spool, &run)?;
             if is_growing {
-                println!("  it is still being recorded; do this again when the job has ended");
+                say("  it is still being recorded; do this again when the job has ended");
             } else {
                 spool.remove();
             }
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The work goes on if nobody reads on.
+fn say(text: &str) {
+    let _ = writeln!(io::stdout(), "{text}");
 }
 
 fn list() {
@@ -60,17 +66,12 @@ fn list() {
         } else {
             ""
         };
-        println!(
-            "{folder}\n  is of {} on {}{state}",
-            origin.run.display(),
-            origin.run_host
-        );
+        let (run, host) = (origin.run.display(), &origin.run_host);
+        say(&format!("{folder}\n  is of {run} on {host}{state}"));
     }
     match spools.len() {
-        0 => println!("this host has nothing left of any run"),
-        _ => {
-            println!("copy each folder to its run's host, and there: pilothouse recover RUN FOLDER")
-        }
+        0 => say("this host has nothing left of any run"),
+        _ => say("copy each folder to its run's host, and there: pilothouse recover RUN FOLDER"),
     }
 }
 
@@ -83,8 +84,8 @@ fn complete(spool: &Spool) {
 fn merge(spool: &Spool, run: &Path) -> anyhow::Result<()> {
     let host = spool.origin.host.escape_debug();
     match spool.merge_into(run)? {
-        0 => println!("the run already has all that {host} stored"),
-        bytes => println!("added {bytes} bytes from {host}"),
+        0 => say(&format!("the run already has all that {host} stored")),
+        bytes => say(&format!("added {bytes} bytes from {host}")),
     }
     Ok(())
 }

@@ -84,6 +84,7 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     };
     let mut folder = args.run.clone();
     let _copy = to_folder(&mut folder, true)?;
+    super::agent::recover(&folder);
     let (output, mut progress) = (args.output.as_deref(), Progress::new("Replaying"));
     let outcome = what_if(&folder, &scenario, output, &mut |done, all| {
         progress.set(done, all)

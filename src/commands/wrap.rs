@@ -1,6 +1,6 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -67,8 +67,9 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let wrappers = build(&args.file, &compiler, &output)?;
     let count = wrappers.description.functions.len();
     let plural = if count == 1 { "" } else { "s" };
-    println!("{} wraps {count} function{plural}. Next:", shown(&output));
-    println!("  pilothouse run --wrap {} -- PROGRAM", shown(&output));
+    let (mut out, library) = (io::stdout().lock(), shown(&output));
+    writeln!(out, "{library} wraps {count} function{plural}. Next:")?;
+    writeln!(out, "  pilothouse run --wrap {library} -- PROGRAM")?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -130,6 +130,10 @@ impl SavedViews {
             let mut draft = tempfile::Builder::new()
                 .permissions(fs::Permissions::from_mode(0o666))
                 .tempfile_in(folder)?;
+            if let Ok(old) = fs::metadata(path) {
+                // Some file systems have no modes.
+                let _ = draft.as_file().set_permissions(old.permissions());
+            }
             let version = VERSION;
             draft.write_all(&serde_json::to_vec_pretty(&Content { version, views })?)?;
             draft.as_file().sync_all()?;

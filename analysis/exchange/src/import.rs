@@ -93,7 +93,8 @@ impl Read for Watched<'_> {
     }
 }
 
-/// Makes the run `run`, which must be new, of the trace `file`. `progress` gets the work done, and all of it.
+/// Makes the run `run`, in a new or empty folder, of the trace `file`. `progress` gets the work done,
+/// and all of it.
 pub fn import(
     file: &Path,
     run: &Path,

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -42,7 +43,11 @@ pub fn file(path: &Path, write: impl FnOnce(&mut Out) -> io::Result<()>) -> Resu
             why: "is a folder, and this format is one file",
         });
     }
-    let written = if is_stream(path) {
+    let written = if path == Path::new("/dev/stdout") {
+        // Opened anew, a file would get an offset of its own, and a socket cannot be opened.
+        let own = io::stdout().as_fd().try_clone_to_owned();
+        own.map(File::from).and_then(fill)
+    } else if is_stream(path) {
         File::options().append(true).open(path).and_then(fill)
     } else {
         // A link stays, and what it points to is replaced.

@@ -49,6 +49,8 @@ impl Role {
             Activity::Io => Self::Io,
             Activity::Barrier => Self::ThreadBarrier,
             Activity::Lock if name.contains("join") => Self::Join,
+            // The "lock" in `pthread_cond_clockwait` is that of a clock.
+            Activity::Lock if name.ends_with("clockwait") => Self::ThreadWait,
             Activity::Lock
                 if ["lock", "critical", "ordered"]
                     .iter()

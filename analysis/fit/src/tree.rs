@@ -81,7 +81,8 @@ impl Tree {
                 (0, ..=2) => Curve::sum(parts),
                 _ => fitter.whole(&whole, &parts, &hints, effort(&whole, all_s)),
             };
-            children[node.parent].push(index);
+            // The root is its own parent, but no part of itself.
+            children[node.parent].extend((index > 0).then_some(index));
             let node = &mut tree.0[index];
             (node.own, node.whole, node.hints) = (own, whole, hints);
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use maud::{Markup, html};
-use pilothouse_analysis::caveats::why_empty;
+use pilothouse_analysis::caveats::{overhead_in_words, why_empty};
 use pilothouse_analysis::quantities::{count, counted, percent, seconds};
 
 use crate::Report;
@@ -22,8 +22,7 @@ pub fn render(report: &Report) -> Markup {
     facts.extend(failure.map(|status| format!("exit status {status}")));
     let probes = match profile.overhead.share {
         0.0 => String::new(),
-        ..0.001 => "probes added under 0.1%".into(),
-        share => format!("probes added about {}", percent(share)),
+        _ => format!("probes added {}", overhead_in_words(profile)),
     };
     html! {
         p.faint { (facts.join(" · ")) }

@@ -263,7 +263,8 @@ impl Pilot {
     fn next_value(&mut self, actuator: &ActuatorState) -> Option<Wish> {
         let (wished, why) = self.wish.take()?;
         let (Some(now), Some(goal)) = (actuator.value.to_real(), wished.to_real()) else {
-            return (wished != actuator.value).then_some((wished, why));
+            self.wish = (wished != actuator.value).then_some((wished, why));
+            return self.wish.clone();
         };
         let within = goal.clamp(actuator.min, actuator.max);
         let most = match actuator.kind {
@@ -315,6 +316,8 @@ impl Pilot {
             Answer::Pretended if self.law.is_judge() => Phase::Stopped,
             Answer::Pretended => landing(0, 0),
         };
+        // A word needs only one change, however the run then spells it.
+        self.wish.take_if(|it| it.0.to_real().is_none());
         self.is_pretending = answer == Answer::Pretended;
         self.changes += 1;
         self.last = Some(decision.to.clone());

@@ -3,7 +3,7 @@
 //! The facts are read twice. A survey finds what a reader in the order of time could not know yet:
 //! sends that are cancelled later, receives that complete out of order, and where facts are
 //! missing. Then all threads are replayed together, and each message is handed on as it arrives. So
-//! memory grows with the messages that are under way or out of order, not with all of them.
+//! memory grows with the messages that are under way or out of order, and by a note for each block.
 //!
 //! A pair that is in doubt is never made: its send and its receive are [`State::Unknown`].
 

@@ -283,3 +283,22 @@ fn a_lost_hosts_records_of_a_change_are_not_awaited_for_ever() {
     }
     assert_eq!(decided, [1, 5]);
 }
+
+#[test]
+fn a_refused_mode_is_asked_for_again() {
+    let file = "[[threshold]]\nactuator = 'mode'\ninput = 'y'\nabove = 10\nset_above = 'trace'";
+    let mut it = Loop::new(file, REAL, ["0", "0", "1"]);
+    let mut decided = Vec::new();
+    for window in 0..6 {
+        it.run.state("y", 0, 500, 0.0, 20.0);
+        for decision in it.controller.step(&it.run.frame(), true) {
+            let answer = match window {
+                1 => Answer::Refused,
+                _ => Answer::Pretended,
+            };
+            it.controller.answer(&decision, answer);
+            decided.push(window);
+        }
+    }
+    assert_eq!(decided, [1, 2]);
+}

@@ -39,7 +39,7 @@ impl Analysis {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Doubt {
-    /// Such as "12 of 400 messages have only one end in the trace".
+    /// Such as "the trace has only one end of 12 of 400 messages".
     pub reason: String,
     /// Below 1.
     pub confidence: f64,

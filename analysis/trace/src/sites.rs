@@ -1,17 +1,20 @@
 //! From a call path to a line of the user's source.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pilothouse_analysis::catalog::{Region, RegionKind};
 use pilothouse_analysis::profile::Profile;
+use pilothouse_format::paths::normalized;
 use pilothouse_format::unit::{ConstructKind, Unit};
 use rustc_hash::FxHashMap;
 
 use crate::Site;
 
-/// The calls in the source that have no probe, by the procedure's file and name.
+/// The calls in the source that have no probe, by the procedure's file and name. The file's path is
+/// whole, since a profile renames the files that a recursive build names alike.
 #[derive(Default)]
-pub struct UnprobedCalls(FxHashMap<(String, String), Vec<(String, u32)>>);
+pub struct UnprobedCalls(FxHashMap<(PathBuf, String), Vec<(String, u32)>>);
 
 impl UnprobedCalls {
     pub fn add(&mut self, unit: &Unit) {
@@ -25,7 +28,8 @@ impl UnprobedCalls {
                     && !matches!(construct.probe, pilothouse_format::unit::Probe::Probed(_))
             });
             let calls = calls.map(|call| (call.name.clone(), call.span.line));
-            (self.0).insert((file.path.clone(), procedure.name.clone()), calls.collect());
+            let path = normalized(&Path::new(&unit.directory).join(&file.path));
+            (self.0).insert((path, procedure.name.clone()), calls.collect());
         }
     }
 
@@ -54,7 +58,7 @@ impl UnprobedCalls {
             }
             Some(callee) => {
                 let holder = procedure.as_deref().unwrap_or_default().to_owned();
-                let calls = self.0.get(&(around.file.path.clone(), holder));
+                let calls = self.0.get(&(normalized(&around.file.full_path()), holder));
                 let mut lines = calls.into_iter().flatten().filter_map(|(name, line)| {
                     let is_inside = (around.line..=around.end_line).contains(line);
                     (is_inside && name.eq_ignore_ascii_case(&callee.name)).then_some(*line)

@@ -41,13 +41,7 @@ impl Value {
         match (self.text.parse::<i64>(), text::number(&self.text)) {
             (Ok(whole), _) => whole.into(),
             (_, Some(real)) => real.into(),
-            _ => {
-                let inside = |quote| self.text.strip_prefix(quote)?.strip_suffix(quote);
-                inside('"')
-                    .or_else(|| inside('\''))
-                    .unwrap_or(&self.text)
-                    .into()
-            }
+            _ => pilothouse_expression::unquoted(&self.text).into(),
         }
     }
 }

@@ -118,13 +118,6 @@ pub fn attempt(place: &Place, job: &Job) -> Result<Experiment> {
         .duration_since(SystemTime::UNIX_EPOCH)
         .unwrap_or_default();
     measured.started_unix_s.get_or_insert(began.as_secs_f64());
-    // A region must be the same in all builds, also if the compiler was given whole paths.
-    let files = measured.regions.iter_mut().map(|it| &mut it.0.file);
-    for file in files.chain(measured.findings.iter_mut().map(|it| &mut it.file)) {
-        if let Ok(relative) = Path::new(file).strip_prefix(&job.origin) {
-            *file = relative.to_string_lossy().into_owned();
-        }
-    }
     for wanted in &job.outputs {
         match wanted.read(&work, [&output, &errors]) {
             Some(value) => result.outputs.push((wanted.name.clone(), value)),

@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::Write;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use pilothouse_analysis::quantities::{percent, seconds};
@@ -11,10 +10,11 @@ use pilothouse_findings::{Focus, Options};
 use pilothouse_sensors::live::{Client, LiveError, SensorKind};
 use pilothouse_sensors::sensing::{Order, Switch};
 use serde_json::json;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGQUIT};
 
 use super::Analysed;
 use super::findings::title;
+use crate::commands::signals::stop_on_signals;
 use crate::commands::terminal::printable;
 
 /// A finding gets finer sensors from this severity, for so many rounds.
@@ -143,8 +143,9 @@ pub(super) fn follow(
     options: &Options,
     out: &mut impl Write,
 ) -> anyhow::Result<Analysed> {
-    let is_interrupted = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
+    let is_interrupted = stop_on_signals()?;
+    // Also in the background of a script, where it starts with these ignored.
+    for signal in [SIGINT, SIGQUIT] {
         signal_hook::flag::register(signal, is_interrupted.clone())?;
     }
     let (mut sensors, mut said, mut rounds) = (None::<Sensors>, String::new(), 0);

@@ -14,8 +14,8 @@ use pilothouse_sensors::live::Readable;
 
 pub use tables::{signed, table};
 
-use super::following::{read, safe};
-use super::terminal::{self, Progress, printable};
+use super::following::read;
+use super::terminal::{self, Progress, printable, safe};
 
 /// Say what is slow, on which line, who caused it, and what fixing it would gain
 ///

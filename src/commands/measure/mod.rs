@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use pilothouse_analysis::measure::Sheet;
 
-use super::following::{self, Doubts, Following, safe};
+use super::following::{self, Doubts, Following};
+use super::terminal::safe;
 use actor::Actor;
 use printer::{Printer, Row};
 

@@ -9,7 +9,7 @@ use pilothouse_render::{Picture, Renderer};
 use pilothouse_viewer::{apply_theme, show_guest};
 use pilothouse_world::palette::Theme;
 
-use crate::commands::following::safe;
+use crate::commands::terminal::safe;
 
 pub struct Diagram {
     editor: Editor,

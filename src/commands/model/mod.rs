@@ -15,8 +15,7 @@ use pilothouse_model::{
 };
 use serde_json::json;
 
-use super::following::safe;
-use super::terminal::{Progress, shell_word};
+use super::terminal::{Progress, safe, shell_word};
 use settings::{Sweep, Values};
 
 const EXAMPLE: &str = "\

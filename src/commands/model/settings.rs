@@ -58,14 +58,13 @@ fn range(low: &str, high: &str, step: &str) -> Result<Vec<f64>, String> {
         Some(factor) => (number(factor)?, 0.0),
         None => (1.0, number(step)?),
     };
-    let nth = |n: usize| {
-        let value = low * factor.powi(n as i32) + step * n as f64;
-        // So that 0.1:0.3:0.1 ends with 0.3.
-        format!("{value:.13e}").parse().unwrap_or(value)
-    };
+    // So that 0.1:0.3:0.1 ends with 0.3.
+    let rounded = |value: f64| format!("{value:.13e}").parse::<f64>().unwrap_or(value);
+    let nth = |n: usize| rounded(low * factor.powi(n as i32) + step * n as f64);
     if low > high || nth(1) <= nth(0) || factor < 1.0 {
         return Err("a range must rise".into());
     }
+    let high = rounded(high);
     let values = Vec::from_iter((0..=MAX_CASES).map(nth).take_while(|&it| it <= high));
     match values.len() > MAX_CASES {
         true => Err(format!("a sweep has at most {MAX_CASES} values")),

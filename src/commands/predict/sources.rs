@@ -40,7 +40,6 @@ impl Sources {
             let mut folder = named.clone();
             let _copy = to_folder(&mut folder, false)?;
             crate::commands::agent::recover(&folder);
-            // A connection string holds a key.
             let name = match named.exists() {
                 true => format!("`{}`", named.display()),
                 false => "a live run".to_owned(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use console::style;
 use pilothouse_analysis::catalog::{Coverage, RegionKind};
-use pilothouse_analysis::caveats::is_imported;
+use pilothouse_analysis::caveats::{is_imported, overhead_in_words};
 pub use pilothouse_analysis::caveats::{shortfall, why_empty};
 use pilothouse_analysis::profile::{OpenStack, ProcessState, ProcessSummary, Profile, Shortfall};
 
@@ -157,16 +157,7 @@ pub fn warnings(profile: &Profile, width: usize) -> String {
 /// The estimated overhead and, if it is high, what to do. `run` is the run as it is typed.
 pub fn overhead(profile: &Profile, run: &str) -> String {
     let (overhead, budget) = (&profile.overhead, profile.run.budget);
-    let estimate = match overhead.share {
-        ..0.001 => "under 0.1%".to_owned(),
-        // So many probes also keep tiny procedures from being inlined, which no run can see.
-        share
-            if overhead.counted as f64 * profile.run.counted_cost_s > 0.1 * overhead.program_s =>
-        {
-            format!("{} or far more", percent(share))
-        }
-        share => format!("about {}", percent(share)),
-    };
+    let estimate = overhead_in_words(profile);
     let select = format!("leave out the busiest regions with `pilothouse select {run}`.");
     match budget {
         _ if overhead.share > budget.unwrap_or(NOTABLE_OVERHEAD)

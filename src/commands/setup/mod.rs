@@ -1,6 +1,7 @@
 mod build_files;
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -50,15 +51,18 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     write_manual(&commands, &prefix.join(MANUAL))?;
 
     let prefix = printable(&prefix.to_string_lossy());
-    println!("Installed in {prefix}:");
-    println!("  man pages        {MANUAL}");
-    println!("  completions      share/bash-completion, share/fish, share/zsh");
-    println!("  find_package     {}", build_files::CMAKE);
-    println!("  pkg-config       {}", build_files::PKG_CONFIG);
+    let mut out = io::stdout().lock();
+    writeln!(out, "Installed in {prefix}:")?;
+    writeln!(out, "  man pages        {MANUAL}")?;
+    let folders = "share/bash-completion, share/fish, share/zsh";
+    writeln!(out, "  completions      {folders}")?;
+    writeln!(out, "  find_package     {}", build_files::CMAKE)?;
+    writeln!(out, "  pkg-config       {}", build_files::PKG_CONFIG)?;
     if kit.module_folder.is_none() {
-        println!(
+        writeln!(
+            out,
             "The Fortran module is left out, since there is no gfortran. Name one with --fortran."
-        );
+        )?;
     }
     Ok(ExitCode::SUCCESS)
 }

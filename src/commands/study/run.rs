@@ -8,7 +8,8 @@ use pilothouse_directives::Study;
 use pilothouse_experiments::{Halt, Options, Summary, duration};
 
 use super::progress::{Reporter, parameters};
-use super::{status, stop_on_signals};
+use super::status;
+use crate::commands::signals::stop_on_signals;
 use crate::commands::terminal::quantities::{count, counted, number};
 use crate::commands::terminal::{printable, shell_word};
 

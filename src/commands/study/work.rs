@@ -21,7 +21,7 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
         args.protocol == site::PROTOCOL,
         "its Pilothouse is another release\n  install the same one at every site"
     );
-    let stop = super::stop_on_signals()?;
+    let stop = crate::commands::signals::stop_on_signals()?;
     match args.batch.zip(args.task) {
         Some((batch, task)) => Ok(u8::from(!site::run_task(&batch, task, stop)?).into()),
         None => {

@@ -39,6 +39,12 @@ pub fn printable(text: &str) -> String {
     result
 }
 
+/// An error that may hold a user's text, in lines that are safe to print.
+pub fn safe(error: impl ToString) -> anyhow::Error {
+    let lines: Vec<_> = error.to_string().lines().map(printable).collect();
+    anyhow::anyhow!(lines.join("\n"))
+}
+
 /// `text`, made printable and broken at blanks into lines of at most `width` columns. The first line
 /// starts with `lead`, and the others with as many blanks. A longer word stays whole.
 pub fn paragraph(lead: &str, text: &str, width: usize) -> String {

@@ -113,7 +113,8 @@ impl Table {
                 } else {
                     &self.columns[column].style
                 };
-                let _ = write!(result, "{:blanks$}{}", "", style.apply_to(text));
+                // A format panics at a width above 65,535, which a cell of `query` can have.
+                let _ = write!(result, "{}{}", " ".repeat(blanks), style.apply_to(text));
             }
             result.push('\n');
         }

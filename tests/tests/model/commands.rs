@@ -92,6 +92,8 @@ fn parameters_and_machines_are_given_on_the_command_line() {
     assert_eq!(sweep.as_array().unwrap().len(), 3);
     assert_eq!(sweep[2]["parameters"]["steps"], 4.0);
     assert_near(&sweep[2]["total_s"], 0.056);
+    let rounds_up = "model cg --set n=1000 --sweep a=5000.666666666666:5000.666666666666";
+    assert_eq!(json(&here, rounds_up).as_array().unwrap().len(), 1);
     assert_near(&json(&here, "model m.model --of pack")["value"], 0.020);
     let table = here.ok("model m.model");
     assert!(

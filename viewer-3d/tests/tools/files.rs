@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use egui::Key;
 use pilothouse_tests::Sandbox;
@@ -79,4 +80,16 @@ fn a_damaged_or_newer_file_of_views_is_never_overwritten() {
         }
     }
     assert!(refused > 50);
+}
+
+#[test]
+fn a_private_file_of_views_stays_private() {
+    let sandbox = Sandbox::default();
+    let file = sandbox.path("views.json");
+    let saved = SavedViews::of(&sandbox.path("run"), Some(file.as_path()));
+    saved.save("first", &View::default()).unwrap();
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+    saved.save("second", &View::default()).unwrap();
+    let mode = fs::metadata(&file).unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o600);
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use pilothouse_analysis::catalog::{Catalog, Region, RegionKind};
+use pilothouse_analysis::groups::Activity as Spent;
 use pilothouse_format::key::RegionKey;
-use pilothouse_format::unit::openmp;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,36 +28,16 @@ impl Activity {
         matches!(self, Self::Mpi | Self::ThreadWait)
     }
 
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Computing => "computing",
-            Self::Mpi => "mpi",
-            Self::ThreadWait => "waiting",
-            Self::Io => "io",
-            Self::Setup => "setup",
-            Self::Idle => "idle",
-            Self::Unknown => "unknown",
-        }
-    }
-
     pub fn of(region: &Region) -> Self {
         let name = &*region.name;
-        match region.kind {
-            RegionKind::Mpi if matches!(name, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize") => {
+        match Spent::of(region) {
+            Spent::Mpi if matches!(name, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize") => {
                 Self::Setup
             }
-            RegionKind::Mpi => Self::Mpi,
-            RegionKind::OpenMp if openmp::is_wait(name) => Self::ThreadWait,
-            RegionKind::Library
-                if name.starts_with("pthread_")
-                    && ["wait", "_lock", "join"]
-                        .iter()
-                        .any(|end| name.ends_with(end)) =>
-            {
-                Self::ThreadWait
-            }
-            RegionKind::Io => Self::Io,
-            _ => Self::Computing,
+            Spent::Mpi => Self::Mpi,
+            Spent::Barrier | Spent::Lock => Self::ThreadWait,
+            Spent::Io => Self::Io,
+            Spent::Work => Self::Computing,
         }
     }
 }

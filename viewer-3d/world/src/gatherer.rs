@@ -60,7 +60,7 @@ pub(crate) fn is_news(record: &Record) -> bool {
 
 impl Gatherer {
     /// The kinds of records that it uses for all but the profile.
-    pub(crate) const KINDS: [&str; 19] = [
+    pub(crate) const KINDS: [&str; 18] = [
         "clock",
         "alignment",
         "host",
@@ -70,7 +70,6 @@ impl Gatherer {
         "source",
         "process",
         "machine",
-        "peak",
         "link",
         "node",
         "window*",

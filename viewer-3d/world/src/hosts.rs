@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use pilothouse_analysis::profile::{Profile, Volume};
-use pilothouse_format::records::{self, HostId, Machine, NodeFigures, Peak, Record};
+use pilothouse_format::records::{self, HostId, Machine, NodeFigures, Record};
 
 use crate::history::add_later;
 
@@ -20,7 +20,6 @@ pub struct Host {
     /// The user's own, of all its processes.
     pub attributes: BTreeMap<String, String>,
     pub machine: Option<Machine>,
-    pub peak: Option<Peak>,
     /// In the latest window, and over the whole run.
     pub latest: Option<NodeFigures>,
     pub overall: Option<NodeFigures>,
@@ -55,7 +54,6 @@ pub(crate) struct Network {
     hosts: BTreeMap<String, Host>,
     /// By machine and site.
     attributes: BTreeMap<(String, String), BTreeMap<String, String>>,
-    peaks: BTreeMap<HostId, Peak>,
     /// The latest, and the sum.
     nodes: BTreeMap<HostId, [NodeFigures; 2]>,
     measured: BTreeMap<(HostId, HostId), records::Link>,
@@ -73,7 +71,6 @@ impl Network {
                 let pairs = it.attributes.iter().filter_map(|it| it.split_once('='));
                 (known.or_default()).extend(pairs.map(|(key, value)| (key.into(), value.into())));
             }
-            Record::Peak(it) => _ = self.peaks.insert(it.host_id, it.clone()),
             Record::Link(it) => _ = self.measured.insert((it.host_id, it.peer), it.clone()),
             &Record::NodeFigures(figures) => {
                 let add = |[latest, sum]: &mut [NodeFigures; 2]| {
@@ -125,7 +122,6 @@ impl Network {
         for host in &mut hosts {
             host.ranks.dedup();
             let mut ids = host.ids.iter().rev();
-            host.peak = ids.clone().find_map(|id| self.peaks.get(id)).cloned();
             if let Some(&figures) = ids.find_map(|id| self.nodes.get(id)) {
                 [host.latest, host.overall] = figures.map(Some);
             }

@@ -10,9 +10,8 @@ const MOST: usize = 2048;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Change {
     pub id: u64,
-    /// When it landed in the first process and in the last, from the start of the run.
+    /// When it landed in the first process, from the start of the run.
     pub time_s: f64,
-    pub last_s: f64,
     /// `None` for built-in actuators, which wait for no `sync`.
     pub step: Option<u64>,
     pub values: BTreeMap<String, String>,
@@ -36,12 +35,11 @@ pub(crate) fn add_change(changes: &mut Vec<Change>, record: &records::Change, ti
     let new = || Change {
         id: record.change,
         time_s,
-        last_s: time_s,
         who: record.who.clone(),
         ..Change::default()
     };
     let mut change = known.map_or_else(new, |at| changes.remove(at));
-    (change.time_s, change.last_s) = (change.time_s.min(time_s), change.last_s.max(time_s));
+    change.time_s = change.time_s.min(time_s);
     change.step = change
         .step
         .max((record.value_type != 0).then_some(record.step));

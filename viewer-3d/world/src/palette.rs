@@ -4,6 +4,7 @@
 //! and the ramps rise steadily in lightness. Work is cool and calm; waiting is warm, so that it stands out.
 
 use pilothouse_analysis::catalog::{Region, RegionKind};
+use pilothouse_analysis::groups::Activity as Spent;
 use serde::{Deserialize, Serialize};
 
 /// sRGB, with an opacity that is not multiplied in.
@@ -26,7 +27,7 @@ pub enum Activity {
     Collective,
     /// MPI's other routines, such as `MPI_Init`.
     Setup,
-    /// In an OpenMP barrier, or for a lock.
+    /// At a barrier, lock or other wait of OpenMP or of threads.
     ThreadWait,
     Io,
     Library,
@@ -221,7 +222,7 @@ impl Activity {
                 Self::Messages
             }
             RegionKind::Mpi => Self::Setup,
-            RegionKind::OpenMp if has(&["barrier", "wait", "lock"]) => Self::ThreadWait,
+            _ if matches!(Spent::of(region), Spent::Barrier | Spent::Lock) => Self::ThreadWait,
             RegionKind::Io => Self::Io,
             RegionKind::Library => Self::Library,
             _ => Self::Compute,

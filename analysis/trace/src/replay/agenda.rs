@@ -2,7 +2,7 @@
 
 const BLOCKED: u64 = 1 << 63;
 const FINISHED: u64 = u64::MAX;
-/// From so many tracks on, their state does not fit the caches, and the next few are picked at once.
+/// The state of more tracks than this does not fit the caches, so the next few are picked at once.
 const MANY_TRACKS: usize = 1024;
 const PICKED_AT_ONCE: usize = 32;
 

@@ -1,6 +1,7 @@
 //! What `--select auto` takes: the regions that can plausibly hold real time.
 
 use std::collections::{HashMap, HashSet};
+use std::iter::successors;
 
 use super::calls::{Calls, Site};
 use crate::parse::body::{BlockId, Form, Step, What};
@@ -8,7 +9,7 @@ use crate::parse::file::{File, Procedure};
 use crate::parse::intrinsic;
 use crate::parse::kind::{Action, Shape, Verb};
 use crate::parse::reference::references;
-use crate::parse::scope::Role;
+use crate::parse::scope::{Entity, Role};
 use crate::parse::syntax::{items, name};
 
 /// Weights count statements. This much is worth a probe.
@@ -189,12 +190,14 @@ impl Work {
     }
 }
 
-/// One that declares no array and calls nothing. If it jumps back, that is to try again a few times,
+/// One that sees no array and calls nothing. If it jumps back, that is to try again a few times,
 /// as a random number generator does.
 fn is_scalar_function(file: &File, procedure: &Procedure, calls: &Calls) -> bool {
-    let mut entities = file.scopes.all[procedure.scope].names.values();
+    let scope = |id: usize| &file.scopes.all[id];
+    let mut visible = successors(Some(scope(procedure.scope)), |it| it.parent.map(scope));
+    let is_array = |entity: &Entity| matches!(entity.role, Role::Array { .. });
     procedure.is_function
-        && !entities.any(|it| matches!(it.role, Role::Array { .. }))
+        && visible.all(|it| it.uses.is_empty() && !it.names.values().any(is_array))
         && calls.steps.iter().all(|it| it.own.is_empty())
         && (procedure.body.actions()).all(|(_, action)| subroutine_of(action).is_none())
 }

@@ -1,4 +1,4 @@
-//! Generates and compiles the wrappers of I/O and pthreads, for the crate to embed.
+//! Generates and compiles the wrappers of I/O, pthreads and libgomp, for the crate to embed.
 
 mod io;
 mod openmp;

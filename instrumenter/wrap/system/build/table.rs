@@ -73,7 +73,7 @@ fn written_name(symbol: &str) -> String {
     let prefixes = ["__isoc99_", "__isoc23_", "_IO_", "__"];
     let name = (prefixes.iter()).fold(symbol, |name, prefix| name.trim_start_matches(prefix));
     let name = name.trim_end_matches("_chk").trim_end_matches("_2");
-    name.replace("64", "")
+    name.replace("64v2", "2").replace("64", "")
 }
 
 /// Keeps children that `fork` has not made out of their parent's records.

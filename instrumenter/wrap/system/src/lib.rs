@@ -1,4 +1,5 @@
-//! The wrappers of I/O and pthreads. They are built with Pilothouse, so `run` needs no compiler.
+//! The wrappers of I/O, pthreads and libgomp. They are built with Pilothouse, so `run` needs no
+//! compiler.
 
 use std::path::PathBuf;
 

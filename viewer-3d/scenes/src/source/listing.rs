@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use pilothouse_analysis::catalog::File;
+use pilothouse_analysis::catalog::{File, RegionKind};
 use pilothouse_analysis::highlight::{Class, Syntax, highlight};
 use pilothouse_analysis::profile::Profile;
 use pilothouse_analysis::sources::files_named;
-use pilothouse_format::unit::{ConstructKind, Language, Span, Unit};
+use pilothouse_format::unit::{Language, Span, Unit};
 use pilothouse_plan::Rules;
 use pilothouse_world::{Subject, View, World};
 
@@ -138,13 +138,7 @@ pub fn marks(
             .zip(measures.of_constructs(procedure).0)
             .enumerate();
         let parts = constructs.filter_map(|(index, (own, measure))| {
-            let kind = match own.kind {
-                ConstructKind::Loop => "loop",
-                ConstructKind::Call(_) => "call",
-                ConstructKind::User => "user",
-                ConstructKind::OpenMp => "openmp",
-                _ => return None,
-            };
+            let kind = RegionKind::of_construct(&own.kind)?.word();
             Some((Some(index), kind, &own.name, own.span, &own.probe, measure))
         });
         for (construct, kind, name, span, probe, measure) in

@@ -34,7 +34,8 @@ const BETWEEN_FRAMES: Duration = Duration::from_millis(33);
 const REST: Duration = Duration::from_millis(220);
 /// A live run's scene never quite stops, so the motion that input has set off is over by then.
 const LONGEST_MOTION: Duration = Duration::from_millis(1500);
-/// What nobody has asked for is drawn at most this often, and with a twentieth of one processor.
+/// What nobody has asked for is drawn at most this often, and with a twentieth of one processor,
+/// unless that would leave more than 5 s between two pictures.
 const BETWEEN_UPDATES: Duration = Duration::from_millis(250);
 const IDLE_FACTOR: u32 = 20;
 

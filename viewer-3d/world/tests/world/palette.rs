@@ -1,5 +1,7 @@
 //! The palette, as people with each kind of colour blindness see it.
 
+use pilothouse_analysis::catalog::{Catalog, Region, RegionKind};
+use pilothouse_format::key::RegionKey;
 use pilothouse_world::palette::{Activity, Ramp, Rgba, Theme, ink_on};
 
 const THEMES: [Theme; 2] = [Theme::Dark, Theme::Light];
@@ -96,5 +98,27 @@ fn text_can_be_read_and_ramps_lead_away_from_the_background() {
                     .all(|it| contrast(it, ink_on(it)) >= 4.0)
             );
         }
+    }
+}
+
+#[test]
+fn charts_and_time_lines_agree_on_what_is_a_wait() {
+    for (kind, name, waits) in [
+        (RegionKind::Library, "pthread_mutex_lock", true),
+        (RegionKind::Library, "pthread_rwlock_rdlock", true),
+        (RegionKind::Library, "sem_wait", true),
+        (RegionKind::Library, "cnd_wait", true),
+        (RegionKind::Library, "pthread_create", false),
+        (RegionKind::OpenMp, "omp_set_lock", true),
+        (RegionKind::OpenMp, "omp_unset_lock", false),
+    ] {
+        let region = Region {
+            name: name.into(),
+            kind,
+            ..Catalog::default().region(RegionKey(0))
+        };
+        let in_charts = Activity::of(&region) == Activity::ThreadWait;
+        let in_lines = pilothouse_timeline::Activity::of(&region).is_waiting();
+        assert_eq!([in_charts, in_lines], [waits; 2], "{name}");
     }
 }
