@@ -9,7 +9,7 @@ use pilothouse_tests::{Sandbox, binary, debian, sqlite};
 
 use crate::measure::workplace;
 
-const LAUNCHER: &str = "mpirun.openmpi -n 2 --bind-to hwthread --use-hwthread-cpus";
+pub const LAUNCHER: &str = "mpirun.openmpi -n 2 --bind-to hwthread --use-hwthread-cpus";
 
 pub struct Application {
     pub name: &'static str,

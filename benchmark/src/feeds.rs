@@ -62,13 +62,7 @@ pub fn with_beat() -> Sandbox {
 }
 
 fn monotonic_s() -> f64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: the call writes only to `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+    pilothouse_sensors::clock::monotonic_ns() as f64 * 1e-9
 }
 
 pub fn latency() {

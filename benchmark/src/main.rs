@@ -98,6 +98,7 @@ fn main() {
     }
     table::heading();
     for part in args.parts {
+        measure::forget_peak();
         match part {
             Part::Probes => probes::measure(),
             Part::Overhead => overhead::measure(&applications::named(&args.programs)),

@@ -94,3 +94,10 @@ pub fn stated_overhead(sandbox: &Sandbox) -> f64 {
     let share = sandbox.report("run").0["overhead"]["share"].as_f64();
     share.expect("a stated overhead")
 }
+
+/// A child's peak memory starts at its parent's, which writing a large run raises.
+pub fn forget_peak() {
+    // SAFETY: it only hands free memory back to the system.
+    unsafe { libc::malloc_trim(0) };
+    fs::write("/proc/self/clear_refs", "5").expect("a peak that can be reset");
+}

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::applications::LAUNCHER;
 use crate::measure::{Cost, workplace};
 use crate::table::{Target, median_row, single};
 
@@ -12,7 +13,6 @@ const TRIPS: u64 = 421 * 500;
 pub fn pingpong() {
     let here = &workplace();
     Cost::of_line(here, "mpicc.openmpi -O2 pingpong.c -o pingpong");
-    let launcher = "mpirun.openmpi -n 2 --bind-to hwthread --use-hwthread-cpus";
     let latencies = |cost: Cost| {
         let line = cost
             .output
@@ -24,15 +24,15 @@ pub fn pingpong() {
         [median, mean].map(|seconds| seconds.parse::<f64>().expect("a time"))
     };
     let recorded = |mode: &str| {
-        let cost = Cost::of_run(here, &format!("--mode {mode} -- {launcher} ./pingpong"));
+        let cost = Cost::of_run(here, &format!("--mode {mode} -- {LAUNCHER} ./pingpong"));
         let report = here.report("run").0;
         assert!(report["messages"][1]["count"] == TRIPS && report["lost_events"] == 0);
         latencies(cost)
     };
     let round = |_| {
-        let plain = latencies(Cost::of_line(here, &format!("{launcher} ./pingpong")));
+        let plain = latencies(Cost::of_line(here, &format!("{LAUNCHER} ./pingpong")));
         let [summary, trace] = ["summary", "trace"].map(recorded);
-        let peer = Cost::of_line(here, &format!("{launcher} eztrace -t openmpi ./pingpong"));
+        let peer = Cost::of_line(here, &format!("{LAUNCHER} eztrace -t openmpi ./pingpong"));
         fs::remove_dir_all(here.path("pingpong_trace")).expect("EZTrace's data");
         [plain, summary, trace, latencies(peer)]
     };

@@ -29,10 +29,7 @@ fn speed(here: &Sandbox, ranks: usize, steps: u64) {
         ..Ring::of_size(ranks, 0)
     };
     let events = ring.write(&here.path("ring")) as f64;
-    // A child's peak memory starts at its parent's, which writing the run has raised.
-    // SAFETY: it only hands free memory back to the system.
-    unsafe { libc::malloc_trim(0) };
-    fs::write("/proc/self/clear_refs", "5").expect("a peak that can be reset");
+    crate::measure::forget_peak();
     let round = |_| {
         let cost = Cost::of(&mut here.pilothouse(&format!("what-if ring -o new {CHANGES} --json")));
         let [recorded, simulated] = lengths(&cost);

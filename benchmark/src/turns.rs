@@ -1,7 +1,7 @@
-//! Times two commands that have the machine in turns of a few milliseconds.
+//! Times two commands that have the machine in short turns.
 //!
 //! A shared host's speed changes by half from one second to the next, which hides a difference of a
-//! hundredth between whole runs. In short turns, both commands meet the same changes.
+//! hundredth between whole runs. In such turns, both commands meet the same changes.
 
 use std::fs;
 use std::process::{Child, Command};

@@ -47,6 +47,7 @@ pub fn measure() {
     read_events(&here.path("run"), |_, events| read += events.len() as u64).expect("a run");
     let floor_s = start.elapsed().as_secs_f64();
     assert_eq!(read, events);
+    crate::measure::forget_peak();
 
     let picture = || Cost::of(&mut here.pilothouse("view run --png tunnel.png"));
     let first = picture();

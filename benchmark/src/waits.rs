@@ -40,10 +40,7 @@ pub fn measure() {
     let fewer = write(here, "small", RANKS, EVENTS / 10);
     let spread = write(here, "wide", 10 * RANKS, EVENTS);
     here.ok("export large --to otf2 -o otf2");
-    // A child's peak memory starts at its parent's, which writing the runs has raised.
-    // SAFETY: it only hands free memory back to the system.
-    unsafe { libc::malloc_trim(0) };
-    fs::write("/proc/self/clear_refs", "5").expect("a peak that can be reset");
+    crate::measure::forget_peak();
     let round = |_| {
         let peer = Cost::of_line(here, "otf2-print --silent otf2/traces.otf2");
         let [large, small, wide] = ["large", "small", "wide"].map(|run| analyze(here, run));

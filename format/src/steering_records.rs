@@ -2,7 +2,7 @@
 
 use crate::records::{ProcessId, Ticks};
 
-/// An actuator that a process has declared. It comes before its changes, and may come again.
+/// An actuator that a process has declared. It comes before its changes, and again at the end.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Actuator {
     pub process: ProcessId,
@@ -10,7 +10,7 @@ pub struct Actuator {
     pub name: String,
     /// The variable's type, as in [`crate::service::scalar`].
     pub value_type: u32,
-    /// As text, which holds any of them exactly. The value is the one it had when it was first seen.
+    /// As text, which holds any of them exactly. The value is as of this record.
     pub value: String,
     pub min: String,
     pub max: String,

@@ -367,6 +367,16 @@ fn garbage_under_a_right_checksum_is_refused_without_a_panic() {
 }
 
 #[test]
+fn many_torn_streams_are_each_reported_and_do_not_hang_the_reader() {
+    let run = tempfile::tempdir().unwrap();
+    for number in 0..64 {
+        fs::write(run.path().join(format!("{number:04}.stream")), frame::MAGIC).unwrap();
+    }
+    let faults = Vec::from_iter(read(run.path()).1.iter().map(|damage| damage.fault));
+    assert_eq!(faults, [Fault::CutShort; 64]);
+}
+
+#[test]
 fn a_few_bytes_that_stand_for_gigabytes_are_refused() {
     let faults = |layout, fields, rows, payload: &[u8]| {
         let (run, kind) = (

@@ -1,8 +1,8 @@
 //! The node agent, and starting a program under it.
 //!
 //! The agent is a process of its own, in a session of its own, so that what kills the job spares
-//! it. All but its latest samples are in shared memory or in the run, so another agent can take
-//! over at any moment.
+//! it. All but its latest samples, the open window and what the flight recorder holds is in shared
+//! memory or in the run, so another agent can take over at any moment.
 
 pub mod agent;
 pub mod clock;

@@ -247,9 +247,12 @@ impl RunReader {
         if !read.last().is_some_and(torn) {
             return false;
         }
-        let mut later = Self::of_streams(later.to_vec()).through_index();
-        let mut blocks = std::iter::from_fn(|| later.next_block()).flatten();
-        blocks.any(|block| block.kind() == kinds::Kind::RunEnd.descriptor().name)
+        // A reader of several streams would ask this again at each torn one, which doubles the work.
+        later.iter().any(|stream| {
+            let mut reader = Self::of_streams(vec![stream.clone()]).through_index();
+            let mut blocks = std::iter::from_fn(|| reader.next_block()).flatten();
+            blocks.any(|block| block.kind() == kinds::Kind::RunEnd.descriptor().name)
+        })
     }
 
     fn learn_descriptors(&mut self, offset: u64, header: &Header) -> Result<(), Fault> {

@@ -1,7 +1,8 @@
 //! The layout of shared memory. The runtime compiles this file too, so it uses `core` alone.
 //!
 //! A run's processes and its agent meet in a *session folder*, usually under `/dev/shm`. Every word
-//! has one writer, and no lock is held while data is read or written. Locks on whole files serve
+//! has one writer, but for a few counters and the flags by which the agent switches a thread or a
+//! path. No lock is held while data is read or written. Locks on whole files serve
 //! only to show who is alive: a mapping keeps its file's `flock` until the process dies or execs.
 //!
 //! | File | Holds | Written by |

@@ -9,6 +9,7 @@ use std::{env, fs};
 use pilothouse_format::shm::{JOB_VARIABLE, PROGRAM_VARIABLE};
 
 use super::job::{Job, OPEN_MPI_VARIABLE};
+use super::launcher;
 use crate::preload::Wrapping;
 use crate::variable;
 
@@ -127,9 +128,10 @@ impl Launch {
             .push((name.as_ref().to_owned(), value.as_ref().to_owned()));
     }
 
-    /// Which argument holds the value of one of these options, and after how many bytes.
+    /// Which argument holds the value of one of the launcher's options, and after how many bytes.
     fn place(&self, names: &[&str]) -> Option<(usize, usize)> {
-        self.arguments.iter().enumerate().find_map(|(at, word)| {
+        let own = &self.arguments[..launcher::before_the_program(&self.arguments)];
+        own.iter().enumerate().find_map(|(at, word)| {
             let word = word.to_str()?;
             let (name, value) = word
                 .split_once('=')

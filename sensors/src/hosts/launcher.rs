@@ -132,6 +132,21 @@ pub fn is_launcher(word: &str) -> bool {
     LAUNCHERS.contains(&program(word))
 }
 
+/// How many of a command's arguments come before the program that its launcher starts.
+pub fn before_the_program(arguments: &[OsString]) -> usize {
+    let words = Vec::from_iter(arguments.iter().map(|word| word.to_string_lossy()));
+    let option = |at: Option<usize>| Some(words[at?].strip_prefix('-')?.trim_start_matches('-'));
+    let is_program = |&at: &usize| {
+        let [before, previous] = [2, 1].map(|back| option(at.checked_sub(back)));
+        let previous = previous.filter(|it| !it.contains('=') && !FLAGS.contains(it));
+        !before.is_some_and(|it| PAIR_OPTIONS.contains(&it) && !words[at - 1].contains('='))
+            && is_the_program(&words[at], previous.unwrap_or(""))
+    };
+    let launcher = words.iter().rposition(|word| is_launcher(word));
+    let mut places = launcher.map_or(0, |at| at + 1)..words.len();
+    places.find(is_program).unwrap_or(words.len())
+}
+
 /// After the program, options are its own. `previous` is an option whose value the word may be.
 fn is_the_program(word: &str, previous: &str) -> bool {
     let takes_a_program = ["exec", "agent", "log"]
@@ -181,6 +196,20 @@ mod tests {
                 Reach::of_words(&script::commands(&command)[0], false),
                 Reach { hosts, has_unnamed }
             );
+        }
+    }
+
+    #[test]
+    fn a_program_keeps_its_own_options() {
+        for (arguments, before) in [
+            ("-hosts a,b /bin/sh --launcher-exec x", 2),
+            ("-launcher sh -launcher-exec /bin/sh sh --bootstrap 9", 4),
+            ("--mca plm sh --mca orte_fork_agent /bin/sh -q sh", 7),
+            ("9 env srun --task-prolog=x sh --task-prolog y", 4),
+            ("-n 2 elsewhere", 3),
+        ] {
+            let words = Vec::from_iter(arguments.split(' ').map(OsString::from));
+            assert_eq!(before_the_program(&words), before, "{arguments}");
         }
     }
 }

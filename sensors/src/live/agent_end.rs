@@ -145,8 +145,22 @@ impl AgentEnd {
     pub fn outgoing(&mut self) -> Vec<Vec<u8>> {
         if Instant::now() >= self.next_heartbeat {
             self.next_heartbeat = Instant::now() + HEARTBEAT;
-            self.say(&FromAgent::Alive);
+            // After `Leaving`, it would renew the lease of an agent that is gone.
+            self.outgoing.insert(0, pack(&FromAgent::Alive, &[]));
         }
         std::mem::take(&mut self.outgoing)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_heartbeat_follows_the_farewell() {
+        let mut end = AgentEnd::default();
+        end.say(&FromAgent::Leaving);
+        let expected = [FromAgent::Alive, FromAgent::Leaving].map(|it| pack(&it, &[]));
+        assert_eq!(end.outgoing(), expected);
     }
 }

@@ -1,12 +1,13 @@
 //! How to reach the manager.
 
-use std::fs;
-use std::io::{self, Write};
 use std::path::Path;
+use std::{fs, io};
 
 use pilothouse_transport::{Client, Context, PublicKey, SecretKey};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::live::keys::write_privately;
 
 /// In each session folder, for that host's agent.
 pub const CONTACT_FILE: &str = "contact";
@@ -50,7 +51,5 @@ pub fn load<T: DeserializeOwned>(file: &Path) -> io::Result<T> {
 
 /// The file appears whole, and only its owner can read it.
 pub fn save(file: &Path, value: &impl Serialize) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-    draft.write_all(&serde_json::to_vec(value)?)?;
-    draft.persist(file).map(drop).map_err(|error| error.error)
+    write_privately(file, &serde_json::to_vec(value)?)
 }

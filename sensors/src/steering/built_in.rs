@@ -1,5 +1,6 @@
 //! The actuators that every process has.
 
+use pilothouse_expression::quantity;
 use pilothouse_format::records::ProcessId;
 use pilothouse_format::service::scalar::LOGICAL;
 
@@ -7,6 +8,7 @@ use super::number::Number;
 use super::request::{Reason, Refusal, Request, Setting};
 use crate::Mode;
 use crate::live::{Attributes, Query};
+use crate::sensing::{LONGEST_WINDOW_S, SHORTEST_WINDOW_S};
 
 /// Tells a built-in actuator from one of the program's that has the same name.
 pub const PREFIX: &str = "pilothouse.";
@@ -16,7 +18,7 @@ pub const MODES: [(&str, Mode); 3] = [
     ("summary", Mode::Summary),
     ("trace", Mode::Trace),
 ];
-pub const WINDOWS_S: (f64, f64) = (0.01, 3600.0);
+pub const WINDOWS_S: (f64, f64) = (SHORTEST_WINDOW_S, LONGEST_WINDOW_S);
 
 /// What steering needs of the rest of the agent.
 pub trait Switches {
@@ -54,7 +56,7 @@ impl BuiltIns {
                     found.mode = Some(mode.ok_or_else(|| wrong("`summary`, `trace` or `off`"))?.1);
                 }
                 "window" => {
-                    let seconds = seconds(value).ok_or_else(|| wrong("a time in seconds"))?;
+                    let seconds = quantity(value).ok_or_else(|| wrong("a time in seconds"))?;
                     let (min, max) = WINDOWS_S;
                     if !(min..=max).contains(&seconds) {
                         let message = format!(
@@ -73,14 +75,6 @@ impl BuiltIns {
         }
         Ok(found)
     }
-}
-
-fn seconds(text: &str) -> Option<f64> {
-    let (number, per_second) = match text.strip_suffix("ms") {
-        Some(number) => (number, 1000.0),
-        None => (text.strip_suffix('s').unwrap_or(text), 1.0),
-    };
-    Some(number.trim().parse::<f64>().ok()? / per_second)
 }
 
 /// The values for the program's own actuators.

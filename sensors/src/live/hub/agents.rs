@@ -84,7 +84,7 @@ impl Desk {
         }
         self.last_id += 1;
         if let Purpose::Order {
-            order: order @ Order::Switch(_),
+            order: order @ (Order::Switch(_) | Order::Flight { .. }),
             by,
             ..
         } = &purpose

@@ -19,7 +19,6 @@ pub const MAXMSGSIZE: c_int = 22;
 pub const SNDHWM: c_int = 23;
 pub const RCVHWM: c_int = 24;
 pub const LAST_ENDPOINT: c_int = 32;
-pub const IMMEDIATE: c_int = 39;
 pub const IPV6: c_int = 42;
 pub const CURVE_SERVER: c_int = 47;
 pub const CURVE_PUBLICKEY: c_int = 48;
