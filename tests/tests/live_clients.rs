@@ -217,6 +217,13 @@ fn a_feed_has_every_value_once_although_its_manager_is_killed() {
             .status
             .success()
     });
+    // The feed must have found the last manager before the run ends.
+    follow(&mut feed, |item| {
+        if let Item::Records(records) = item {
+            fed.extend(records);
+        }
+        matches!(fed.last(), Some(Record::ProbeValue(it)) if it.values.contains(&2.0))
+    });
     let ender = std::thread::spawn(|| run.finish());
     follow(&mut feed, |item| {
         if let Item::Records(records) = item {
