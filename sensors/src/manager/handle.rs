@@ -41,7 +41,7 @@ impl<'a> Handle<'a> {
     /// Starts the manager now, for other hosts too.
     pub fn listen(&mut self, endpoint: String) -> io::Result<Identity> {
         self.listen = Some(endpoint);
-        let identity = self.start().and_then(|()| match self.next_line() {
+        let identity = self.first_line().and_then(|line| match line {
             Some(line) if line == READY => {
                 contact::load(&self.session.folder().join(IDENTITY_FILE))
             }
@@ -53,6 +53,17 @@ impl<'a> Handle<'a> {
             self.stop();
             (self.listen, self.starts) = (None, 0);
         })
+    }
+
+    /// Starts managers until one lives to say whether it is ready.
+    fn first_line(&mut self) -> io::Result<Option<String>> {
+        loop {
+            self.start()?;
+            match self.next_line() {
+                None if self.starts < MOST_STARTS => self.stop(),
+                line => return Ok(line),
+            }
+        }
     }
 
     fn start(&mut self) -> io::Result<()> {

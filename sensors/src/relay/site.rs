@@ -117,6 +117,9 @@ impl Relay<'_> {
         let lines = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
         self.process = Some((child, lines));
         let ready = self.lines_up_to(READY).and_then(|bound| bound.parse().ok());
+        if ready.is_none() && self.deserves_a_successor() {
+            return self.start();
+        }
         self.address = ready.ok_or_else(|| io::Error::other("the relay could not start"))?;
         Ok(())
     }
@@ -147,13 +150,14 @@ impl Relay<'_> {
         }
     }
 
-    /// Once its output has ended.
+    /// Once its output has ended: whether it was killed, and not too often.
+    fn deserves_a_successor(&mut self) -> bool {
+        let status = (self.process.take()).and_then(|(mut child, _)| child.wait().ok());
+        status.is_some_and(|it| it.signal().is_some()) && self.starts < MOST_STARTS
+    }
+
     fn replace(&mut self) {
-        let status = self
-            .process
-            .take()
-            .and_then(|(mut child, _)| child.wait().ok());
-        if status.is_some_and(|it| it.signal().is_some()) && self.starts < MOST_STARTS {
+        if self.deserves_a_successor() {
             // Hosts that cannot reach a relay keep their data, and are reported missing.
             let _ = self.start();
         }
@@ -168,5 +172,55 @@ impl Relay<'_> {
             }
             self.replace();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pilothouse_transport::SecretKey;
+
+    use super::*;
+    use crate::manager::contact::Contact;
+
+    #[test]
+    fn a_relay_that_is_killed_as_it_starts_is_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let script = folder.path().join("relay");
+        let text = "mkdir \"$0.once\" 2>/dev/null && kill -KILL $$; echo '!ready 127.0.0.1:7'";
+        std::fs::write(&script, text).unwrap();
+        let helpers = Helpers {
+            program: "/bin/sh".into(),
+            agent: OsString::new(),
+            manager: OsString::new(),
+            relay: script.into(),
+            witness: OsString::new(),
+        };
+        let secret = SecretKey::generate().unwrap();
+        let job = Job {
+            contact: Contact {
+                endpoints: Vec::new(),
+                manager: secret.public(),
+                secret,
+            },
+            setup: Default::default(),
+            files: Vec::new(),
+            run: Default::default(),
+            host: String::new(),
+            started_unix_s: 0.0,
+            libraries: Vec::new(),
+            without: Vec::new(),
+            variables: Vec::new(),
+            session: Default::default(),
+        };
+        let mut relay = Relay {
+            job: &job,
+            helpers: &helpers,
+            address: hosts::EVERYWHERE,
+            process: None,
+            starts: 0,
+            tell: |line| panic!("{line}"),
+        };
+        relay.start().unwrap();
+        assert_eq!((relay.starts, relay.address.port()), (2, 7));
     }
 }

@@ -23,7 +23,7 @@ const B_HELPERS: [&str; 2] = ["pilothouse-host", "pilothouse-node"];
 /// Its first process reaps no orphans.
 const TRIALS_ON_A_CLUSTER: usize = 40;
 /// A trial mostly waits.
-const CLUSTERS_AT_ONCE: usize = 9;
+const CLUSTERS_AT_ONCE: usize = 13;
 /// `main`, its loops and the call of `step`.
 const MOST_OPEN: u64 = 5;
 
